@@ -28,7 +28,7 @@ ui: $(INSTALLED)  ## MLflow's UI, on http://127.0.0.1:5000
 	MLFLOW_DISABLE_TELEMETRY=true MLFLOW_MODEL_CATALOG_URI= MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false \
 		$(BIN)/mlflow ui --workers 1
 
-pin: $(INSTALLED)  ## Pin the versions that are now in .venv
+pin:  ## Pin the versions that are now in .venv
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 crds:  ## Download KubeRay's schemas, which tests/infra then checks the manifests against

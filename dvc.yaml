@@ -35,13 +35,12 @@ stages:
     deps:
       - stages/shard.py
       - ${data.path}
-      - ${code}/data/deepfashion.py
+      - ${code}/data/reading
       - ${code}/data/geometry.py
       - ${code}/data/images.py
       - ${code}/data/photo_layer.py
       - ${code}/data/shards.py
       - ${code}/data/splits.py
-      - ${code}/data/tables.py
     outs: [data/shards]
 
   pose:
@@ -50,13 +49,11 @@ stages:
       - stages/pose.py
       - ${data.path}
       - data/shards
-      - ${code}/data/deepfashion.py
+      - ${code}/data/reading
       - ${code}/data/images.py
-      - ${code}/data/keypoints.py
       - ${code}/data/label_layers.py
       - ${code}/data/shards.py
       - ${code}/data/stored.py
-      - ${code}/data/tables.py
     outs: [data/pose]
 
   edges:
@@ -80,14 +77,13 @@ stages:
       - stages/parsing.py
       - ${data.path}
       - data/shards
-      - ${code}/data/deepfashion.py
+      - ${code}/data/reading
       - ${code}/data/geometry.py
       - ${code}/data/images.py
       - ${code}/data/label_layers.py
       - ${code}/data/parsing.py
       - ${code}/data/shards.py
       - ${code}/data/stored.py
-      - ${code}/data/tables.py
     outs: [data/parsing]
 
   upload:

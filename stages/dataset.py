@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pipeline.config.settings import MANNEQUINS
+from pipeline.config.data import MANNEQUINS
 from pipeline.data.mannequins import write_mannequins
 from pipeline.integrations.fan_out import over_cores
 from pipeline.integrations.stage import stage

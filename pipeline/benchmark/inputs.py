@@ -11,9 +11,10 @@ from torch import Tensor
 
 from pipeline.batch import NOISE_LENGTH, Batch, People
 from pipeline.body import JOINTS, REGIONS
+from pipeline.config.data import MANNEQUINS
 from pipeline.config.layout import Places
 from pipeline.config.networks import Blueprint
-from pipeline.config.settings import MANNEQUINS, Settings
+from pipeline.config.settings import Settings
 from pipeline.data.edge_layer import write_edges
 from pipeline.data.label_layers import write_parsing, write_poses
 from pipeline.data.mannequins import write_mannequins

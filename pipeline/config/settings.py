@@ -14,8 +14,8 @@ from pydantic import (
 
 from pipeline import files
 from pipeline.cache import DEFAULT_GB
+from pipeline.config.data import Data
 from pipeline.config.evaluation import Evaluation
-from pipeline.config.layout import Places
 from pipeline.config.networks import (
     Blueprint,
     CasdNetwork,
@@ -32,26 +32,8 @@ Preset = Literal["paper", "released"]
 JobName = Literal["casd", "pctnet", "isnet"]
 BackboneName = Literal["vgg16", "vgg19", "alexnet", "inception_v3", "inception_fid"]
 
-MANNEQUINS = "data/mannequins"
 # The authors' "epoch" is this many pairs, whatever the size of the data set.
 PAIRS_AN_EPOCH = 4000
-
-
-class Data(Section):
-    path: str = Field(MANNEQUINS, min_length=1)
-    validation: float = Field(0.02, ge=0, le=0.5)
-    seed: NonNegativeInt = 0
-    shorter_side: int = Field(256, ge=16)
-    photos_per_shard: PositiveInt = 1000
-
-    @property
-    def is_generated(self) -> bool:
-        return PurePath(self.path) == PurePath(MANNEQUINS)
-
-    def found_in(self, places: Places) -> Self:
-        """With an absolute path. Generated photos lie among the stages' outputs."""
-        path = places.input(MANNEQUINS) if self.is_generated else files.absolute(self.path)
-        return self.model_copy(update={"path": path})
 
 
 class Mannequins(Section):

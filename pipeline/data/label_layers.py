@@ -8,13 +8,19 @@ import numpy as np
 from PIL import Image
 
 from pipeline import files
+from pipeline.config.data import Data
 from pipeline.config.layout import DATA, Places
-from pipeline.config.settings import Data
-from pipeline.data.deepfashion import PARSING_FOLDER, Photo, find_parsing, listing, read_joints
 from pipeline.data.geometry import shrink
 from pipeline.data.images import encode_png
-from pipeline.data.keypoints import no_joints
 from pipeline.data.parsing import LIP, decode_labels
+from pipeline.data.reading.deepfashion import (
+    PARSING_FOLDER,
+    Photo,
+    find_parsing,
+    listing,
+    read_joints,
+)
+from pipeline.data.reading.keypoints import no_joints
 from pipeline.data.shards import PARSING, POSE, SPLITS, Sample, Spread, read_pairs, write_layer
 from pipeline.data.stored import StoredPhotos, jobs_beside, photos_hash
 from pipeline.errors import UserError

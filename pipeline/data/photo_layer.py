@@ -8,11 +8,11 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 
 from pipeline import files
+from pipeline.config.data import Data
 from pipeline.config.layout import DATA, Places
-from pipeline.config.settings import Data
-from pipeline.data.deepfashion import Photo, read_catalogue
 from pipeline.data.geometry import shrink
 from pipeline.data.images import decode_photo, encode_png
+from pipeline.data.reading.deepfashion import Photo, read_catalogue
 from pipeline.data.shards import PHOTOS, Sample, ShardJob, Spread, write_layer, write_table
 from pipeline.data.splits import plan_splits
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from pipeline import files
-from pipeline.config.settings import Data
-from pipeline.data.deepfashion import Catalogue, Photo, listing
+from pipeline.config.data import Data
+from pipeline.data.reading.deepfashion import Catalogue, Photo, listing
 from pipeline.errors import UserError
 
 

@@ -14,10 +14,10 @@ from pipeline.batch import Batch, Generated
 from pipeline.config import layout
 from pipeline.config.evaluation import SCORING_BATCH, Evaluation
 from pipeline.config.settings import Settings
-from pipeline.data.images import generated_png
 from pipeline.data.loader import Pairs
 from pipeline.data.shards import read_pairs
 from pipeline.data.stored import StoredPhotos
+from pipeline.data.synthetic import generated_png
 from pipeline.evaluation.protocols import PROTOCOLS, Protocol
 from pipeline.evaluation.scorer import Scorer
 from pipeline.evaluation.scores import RegionOverlap

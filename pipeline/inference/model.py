@@ -9,9 +9,9 @@ from PIL import Image
 from pipeline import files
 from pipeline.data.edges import xdog
 from pipeline.data.geometry import Placement, at_height, place
-from pipeline.data.images import generated_png
-from pipeline.data.keypoints import no_joints
 from pipeline.data.people import make_batch, placed_person
+from pipeline.data.reading.keypoints import no_joints
+from pipeline.data.synthetic import generated_png
 from pipeline.errors import UserError
 from pipeline.models.base import Generator
 from pipeline.models.folder import load_model

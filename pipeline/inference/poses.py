@@ -5,10 +5,10 @@ from pathlib import PurePath
 import numpy as np
 
 from pipeline import files
-from pipeline.data.deepfashion import listing
 from pipeline.data.images import is_photo_name
-from pipeline.data.keypoints import read_keypoint_table, read_openpose
-from pipeline.data.tables import spelling
+from pipeline.data.reading.deepfashion import listing
+from pipeline.data.reading.keypoints import read_keypoint_table, read_openpose
+from pipeline.data.reading.tables import spelling
 from pipeline.errors import UserError
 
 

@@ -8,8 +8,8 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 from pipeline.data.images import decode_photo
-from pipeline.data.keypoints import parse_openpose
 from pipeline.data.parsing import decode_labels
+from pipeline.data.reading.keypoints import parse_openpose
 from pipeline.errors import UserError
 from pipeline.inference.model import Model
 

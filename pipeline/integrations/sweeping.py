@@ -7,8 +7,9 @@ from typing import Any
 
 from pipeline import files
 from pipeline.config import layout
+from pipeline.config.data import MANNEQUINS
 from pipeline.config.params import parse_changes, read_params, read_yaml
-from pipeline.config.settings import MANNEQUINS, Settings, Tracking
+from pipeline.config.settings import Settings, Tracking
 from pipeline.config.sweep import Sweep, Trial, plan_trials, read_sweep
 from pipeline.data.label_layers import write_parsing, write_poses
 from pipeline.data.mannequins import write_mannequins

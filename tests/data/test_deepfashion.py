@@ -1,6 +1,12 @@
 import pytest
 
-from pipeline.data.deepfashion import Photo, find_parsing, listing, read_catalogue, read_joints
+from pipeline.data.reading.deepfashion import (
+    Photo,
+    find_parsing,
+    listing,
+    read_catalogue,
+    read_joints,
+)
 from pipeline.errors import UserError
 
 PAIRS = "fasion-resize-pairs-train.csv"

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from pipeline.data.images import decode_photo, encode_png, generated_png, is_photo_name
+from pipeline.data.images import decode_photo, encode_png, is_photo_name
+from pipeline.data.synthetic import generated_png
 from pipeline.errors import UserError
 
 NOISE = np.random.default_rng(0).integers(0, 256, (6, 4, 3), np.uint8)

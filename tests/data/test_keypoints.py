@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.data.keypoints import parse_openpose, read_keypoint_table, read_openpose
+from pipeline.data.reading.keypoints import parse_openpose, read_keypoint_table, read_openpose
 from pipeline.errors import UserError
 
 X, Y = [-1, -7, *range(16)], [-1, 2.5, *range(100, 116)]

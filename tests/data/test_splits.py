@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.config.settings import Data
-from pipeline.data.deepfashion import Catalogue, Photo
+from pipeline.config.data import Data
+from pipeline.data.reading.deepfashion import Catalogue, Photo
 from pipeline.data.splits import plan_splits
 from pipeline.errors import UserError
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.data import tables
+from pipeline.data.reading import tables
 from pipeline.errors import UserError
 
 

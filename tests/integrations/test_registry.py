@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.data.keypoints import parse_openpose
+from pipeline.data.reading.keypoints import parse_openpose
 from pipeline.inference.model import Model
 from pipeline.inference.poses import read_pose
 from pipeline.integrations.registry import beats

@@ -9,9 +9,9 @@ from PIL import Image
 
 from pipeline.data.geometry import place
 from pipeline.data.images import read_photo
-from pipeline.data.keypoints import read_keypoint_table
 from pipeline.data.parsing import decode_labels
 from pipeline.data.people import make_batch, placed_person
+from pipeline.data.reading.keypoints import read_keypoint_table
 from pipeline.errors import UserError
 from pipeline.models.folder import load_model, read_config, unpack
 from pipeline.models.released import import_checkpoint

@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 from pipeline import files
-from pipeline.data.deepfashion import PARSING_FOLDER
 from pipeline.data.images import encode_png
 from pipeline.data.mannequins.camera import Shot, shoot
 from pipeline.data.mannequins.outfit import random_outfit
 from pipeline.data.mannequins.skeleton import View, random_skeleton
+from pipeline.data.reading.deepfashion import PARSING_FOLDER
 from pipeline.data.shards import Spread
 
 # Far apart, so that neither split's outfits depend on the other's size.

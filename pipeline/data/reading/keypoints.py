@@ -8,7 +8,7 @@ from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationErro
 
 from pipeline import files
 from pipeline.body import JOINTS
-from pipeline.data.tables import read_table, read_text, spelling
+from pipeline.data.reading.tables import read_table, read_text, spelling
 from pipeline.errors import UserError
 
 _Coordinate = Annotated[float, Field(allow_inf_nan=False, gt=-1e6, lt=1e6)]

@@ -10,8 +10,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from pipeline import files
 from pipeline.data.images import is_photo_name
-from pipeline.data.keypoints import read_keypoint_table
-from pipeline.data.tables import read_table, spelling
+from pipeline.data.reading.keypoints import read_keypoint_table
+from pipeline.data.reading.tables import read_table, spelling
 from pipeline.errors import UserError
 
 FOLDERS = ("train", "test")

@@ -1,0 +1,1 @@
+"""Reads data sets and annotation files as their owners keep them."""
