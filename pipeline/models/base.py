@@ -26,6 +26,17 @@ class Generator(nn.Module):
         self.blueprint = blueprint
         self.pose_maps = PoseMaps(blueprint.inputs, limbs)
 
+    def forward(self, batch: Batch) -> Generated:
+        return self.draw(self.encode(batch.source), batch)
+
+    def encode(self, source: People) -> Tensor:
+        """What depends on the source alone, and so serves all its poses."""
+        raise NotImplementedError
+
+    def draw(self, code: Tensor, batch: Batch) -> Generated:
+        """`code` has a row for each pair, or one for them all."""
+        raise NotImplementedError
+
     def picture(self, people: People) -> Tensor:
         """The real counterpart of what this generator draws."""
         return people.photo()

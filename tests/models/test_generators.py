@@ -35,3 +35,11 @@ def test_a_generator_reads_the_source_and_only_the_joints_of_the_target(generato
     assert torch.equal(generator(batch._replace(target=same_pose)).image, image)
     assert not torch.equal(generator(batch._replace(target=other.target)).image, image)
     assert not torch.equal(generator(batch._replace(source=other.source)).image, image)
+
+
+@torch.no_grad()
+def test_a_source_that_is_encoded_once_serves_all_its_poses(generator, random_batch):
+    pairs = random_batch(generator.blueprint, 3)
+    batch = pairs._replace(source=pairs.rows(torch.tensor([0, 0, 0])).source)
+    found = generator.draw(generator.encode(pairs.rows(slice(1)).source), batch)
+    torch.testing.assert_close(found.image, generator(batch).image, rtol=0, atol=1e-4)

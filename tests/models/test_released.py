@@ -72,7 +72,7 @@ def test_casd_matches_every_reference_array(shared, casd, device):
     generated = generator(batch)
     found = {
         "pose_input": generated.pose[0],
-        "style": generator.styles(batch.source)[0],
+        "style": generator.encode(batch.source)[0],
         "attention_logits": torch.cat(generated.attention_logits),
         "image": generated.image[0],
     }

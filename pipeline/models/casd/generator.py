@@ -33,18 +33,15 @@ class CasdGenerator(Generator):
         self.afn_blocks = nn.ModuleList(AfnBlock(shape) for _ in range(shape.afn_blocks))
         self.decoder = Decoder(shape.width)
 
-    def forward(self, batch: Batch) -> Generated:
-        return self.render(self.styles(batch.source), batch.target.joints)
-
     def by_products(self, generated: Generated) -> dict[str, list[Image.Image]]:
         return {"parsing": list(map(region_picture, predicted_regions(generated).cpu().numpy()))}
 
-    def styles(self, people: People) -> Tensor:
+    def encode(self, source: People) -> Tensor:
         """F_s, one code a region."""
-        return self.style_encoder(people.photo(), people.regions)
+        return self.style_encoder(source.photo(), source.regions)
 
-    def render(self, styles: Tensor, joints: Tensor) -> Generated:
-        maps = self.pose_maps(joints)
+    def draw(self, styles: Tensor, batch: Batch) -> Generated:
+        maps = self.pose_maps(batch.target.joints)
         pose = self.pose_encoder(maps)
 
         coarse = pose

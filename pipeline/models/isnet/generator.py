@@ -129,11 +129,14 @@ class ScaGanGenerator(EdgeGenerator):
         nearest = torch.cdist(eight_bit(generated.edges).float(), self.colours.float()).argmin(-1)
         return {"parsing": list(map(region_picture, nearest.byte().cpu().numpy()))}
 
-    def forward(self, batch: Batch) -> Generated:
+    def encode(self, source: People) -> Tensor:
+        return self.style_encoder(source.photo())
+
+    def draw(self, style: Tensor, batch: Batch) -> Generated:
+        content = self.content(batch.source)
         if self.blueprint.has_pctnet:
-            content, pose, *_ = super().forward(batch)
+            content, pose, *_ = super().draw(content, batch)
         else:
-            content = self.content(batch.source)[:, : self.content_channels]
+            content = content[:, : self.content_channels]
             pose = self.pose_maps(batch.target.joints)
-        style = self.style_encoder(batch.source.photo())
         return Generated(self.decoder(batch.noise, style, content, pose), pose, content)

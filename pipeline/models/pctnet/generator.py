@@ -75,9 +75,12 @@ class EdgeGenerator(Generator):
         # Edges show as they are stored: dark on white.
         return super().shown(-images.expand(-1, 3, -1, -1) if images.shape[1] == 1 else images)
 
-    def forward(self, batch: Batch) -> Generated:
+    def encode(self, source: People) -> Tensor:
+        return self.content(source)
+
+    def draw(self, content: Tensor, batch: Batch) -> Generated:
         pose = self.pose_maps(batch.target.joints)
-        parts = [self.content(batch.source), pose, self.source_pose(batch)]
+        parts = [content.expand(batch.pairs, -1, -1, -1), pose, self.source_pose(batch)]
         joined = torch.cat([part.permute(0, 2, 3, 1) for part in parts], dim=3)
         return Generated(self.pctnet(joined.permute(0, 3, 1, 2)), pose)
 
