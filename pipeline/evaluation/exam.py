@@ -212,6 +212,6 @@ def controls(batch: Batch, others: Batch) -> dict[str, Batch]:
 
 def swaps(generator: CasdGenerator, batch: Batch, others: Batch) -> Iterator[tuple[str, Generated]]:
     """Each source in its own pose, with one part taken from another source."""
-    own, theirs = generator.styles(batch.source), generator.styles(others.source)
+    own, theirs = generator.encode(batch.source), generator.encode(others.source)
     for part in PARTS:
-        yield part, generator.render(exchange(own, theirs, part), batch.source.joints)
+        yield part, generator.draw(exchange(own, theirs, part), batch._replace(target=batch.source))

@@ -37,6 +37,10 @@ PUBLISHED = {
         f"{_HUB}timm/inception_v3.tv_in1k/resolve/393d84cc85c467d8fbc0dc81a65c04e87a32572c/model.safetensors",
         "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb",
     ),
+    "dinov2": Published(
+        f"{_HUB}facebook/dinov2-small/resolve/ed25f3a31f01632728cabb09d1542f84ab7b0056/model.safetensors",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    ),
     "vgg19": Published(
         "https://download.pytorch.org/models/vgg19-dcbb9e9d.pth", "dcbb9e9d", "features."
     ),

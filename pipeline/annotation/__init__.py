@@ -1,0 +1,1 @@
+"""Finds the person in a photo, with their joints and parsing."""
