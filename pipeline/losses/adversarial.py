@@ -1,17 +1,14 @@
 """The least-squares GAN loss (Mao et al., 2017)."""
 
-from collections.abc import Mapping
-
-import torch
 from torch import Tensor
 
 from pipeline.nn.fusion import fused
 
 
 @fused
-def generator_loss(verdicts: Mapping[str, Tensor]) -> Tensor:
-    """The mean over discriminators of how far their verdicts are from "real"."""
-    return torch.stack([_distance(verdict, 1) for verdict in verdicts.values()]).mean()
+def generator_loss(verdict: Tensor) -> Tensor:
+    """How far a verdict on generated images is from "real"."""
+    return _distance(verdict, 1)
 
 
 @fused

@@ -1,7 +1,7 @@
 """Every loss that compares a generated image with its target."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -26,37 +26,44 @@ UNNORMALISED = ("features", "gram")
 Features = Mapping[str, Tensor]
 
 
-class ImageLosses(nn.Module):
-    """The unweighted terms whose weight is not 0.
-
-    Terms that read the same network with the same input share one pass an image, which stops at
-    the deepest layer that any of them reads.
-    """
+class ImageLosses(nn.ModuleList):
+    """The unweighted terms whose weight is not 0, in groups that are computed one at a time."""
 
     def __init__(self, settings: Losses, vgg: str, weights: WeightSource) -> None:
-        super().__init__()
-        self.settings = settings
         passes: dict[tuple[str, bool], list[str]] = defaultdict(list)
         for term in LAYERS:
             if getattr(settings, term):
                 passes["vgg16" if term == "lpips" else vgg, term not in UNNORMALISED].append(term)
-        self.terms = list(passes.values())
-        self.passes = nn.ModuleList(
-            nn.Sequential(
-                ImageNetInput() if normalised else nn.Identity(),
-                Backbone(name, {layer for term in terms for layer in LAYERS[term]}, weights),
-            )
-            for (name, normalised), terms in passes.items()
+        super().__init__(
+            FeatureLosses(terms, settings, *kind, weights) for kind, terms in passes.items()
+        )
+        self.settings = settings
+
+    def forward(self, generated: Tensor, target: Tensor) -> Iterator[dict[str, Tensor]]:
+        if self.settings.l1:
+            yield {"l1": l1(generated.float(), target)}
+        for losses in self:
+            yield losses(generated, target)
+
+
+class FeatureLosses(nn.Module):
+    """Terms that share one pass an image, which stops at the deepest layer that they read."""
+
+    def __init__(
+        self, terms: list[str], settings: Losses, vgg: str, normalised: bool, weights: WeightSource
+    ) -> None:
+        super().__init__()
+        self.terms, self.settings = terms, settings
+        self.network = nn.Sequential(
+            ImageNetInput() if normalised else nn.Identity(),
+            Backbone(vgg, {layer for term in terms for layer in LAYERS[term]}, weights),
         )
         self.lpips = LpipsHeads("vgg16")
 
     @fused
     def forward(self, generated: Tensor, target: Tensor) -> dict[str, Tensor]:
-        losses = {"l1": l1(generated.float(), target)} if self.settings.l1 else {}
-        for network, terms in zip(self.passes, self.terms, strict=True):
-            ours, theirs = (network(image.expand(-1, 3, -1, -1)) for image in (generated, target))
-            losses |= {term: self._term(term, ours, theirs) for term in terms}
-        return losses
+        theirs, ours = (self.network(image.expand(-1, 3, -1, -1)) for image in (target, generated))
+        return {term: self._term(term, ours, theirs) for term in self.terms}
 
     def _term(self, term: str, ours: Features, theirs: Features) -> Tensor:
         pairs = [(ours[layer], theirs[layer]) for layer in LAYERS[term]]

@@ -1,5 +1,6 @@
 """What a model's folder supplies: a generator, and an objective to train it on."""
 
+from collections.abc import Iterator
 from importlib import import_module
 
 from PIL import Image
@@ -61,9 +62,11 @@ class Objective(nn.Module):
             generator.channels, generator.pose_maps.channels, phase.discriminator
         )
 
-    def forward(self, batch: Batch, generated: Generated, target: Tensor) -> dict[str, Tensor]:
-        """Every term but the adversarial one, which the step computes."""
-        return self.image_losses(generated.image, target)
+    def forward(
+        self, batch: Batch, generated: Generated, target: Tensor
+    ) -> Iterator[dict[str, Tensor]]:
+        """Every term but the adversarial one, in groups that share their work."""
+        yield from self.image_losses(generated.image, target)
 
 
 # A model is imported only when it is asked for, so that no stage depends on another model's code.

@@ -6,6 +6,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from pipeline.nn.convolution import Conv
+
 # Gives a backbone's tensors by its name.
 WeightSource = Callable[[str], Mapping[str, Tensor]]
 
@@ -71,7 +73,7 @@ def _vgg(depths: tuple[int, ...]) -> Iterator[_Layer]:
     before = 3
     for block, (width, depth) in enumerate(zip(VGG_WIDTHS, depths, strict=True), start=1):
         for number in range(1, depth + 1):
-            yield [], partial(nn.Conv2d, before, width, 3, padding=1)
+            yield [], partial(Conv, before, width, 3)
             answers_to = range(number, 5) if number == depth else [number]
             yield [f"relu{block}_{n}" for n in answers_to], partial(nn.ReLU, inplace=True)
             before = width

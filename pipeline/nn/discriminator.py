@@ -1,11 +1,11 @@
 """The pair of conditional discriminators that all three models train against."""
 
-import torch
 from torch import Tensor, nn
 
 from pipeline.config.training import DiscriminatorNetwork
+from pipeline.nn.convolution import Conv, reflect_conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import InstanceNorm, ResidualBlock, conv, reflect_conv
+from pipeline.nn.layers import InstanceNorm, ResidualBlock
 
 
 class Discriminator(nn.Module):
@@ -27,10 +27,10 @@ class Discriminator(nn.Module):
         self.body = nn.Sequential(
             InstanceNorm(width),
             nn.ReLU(inplace=True),
-            conv(width, 2 * width, 3, stride=2, bias=False),
+            Conv(width, 2 * width, 3, stride=2, bias=False),
             InstanceNorm(2 * width),
             nn.ReLU(inplace=True),
-            conv(2 * width, 4 * width, 3, stride=2, bias=False),
+            Conv(2 * width, 4 * width, 3, stride=2, bias=False),
             InstanceNorm(4 * width),
             nn.ReLU(inplace=True),
             *(ResidualBlock(4 * width, InstanceNorm, shape.dropout) for _ in range(shape.blocks)),
@@ -38,17 +38,14 @@ class Discriminator(nn.Module):
 
     @fused
     def forward(self, images: Tensor, condition: Tensor) -> Tensor:
-        shared = self.condition(condition)
-        return self.body(self.image(images) + torch.cat([shared] * (len(images) // len(shared))))
+        own, shared = self.image(images), self.condition(condition)
+        return self.body((own.unflatten(0, (-1, len(shared))) + shared).flatten(0, 1))
 
 
-class Discriminators(nn.Module):
+class Discriminators(nn.ModuleDict):
     """D_s sees the image with the source. D_p (SCA-GAN's D_c) sees it with the target pose."""
 
     def __init__(self, channels: int, pose_channels: int, shape: DiscriminatorNetwork) -> None:
         super().__init__()
-        self.style = Discriminator(channels, channels, shape)
-        self.pose = Discriminator(channels, pose_channels, shape)
-
-    def forward(self, images: Tensor, source: Tensor, pose: Tensor) -> dict[str, Tensor]:
-        return {"style": self.style(images, source), "pose": self.pose(images, pose)}
+        self["style"] = Discriminator(channels, channels, shape)
+        self["pose"] = Discriminator(channels, pose_channels, shape)

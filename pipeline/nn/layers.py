@@ -1,4 +1,4 @@
-"""Convolutions, norms and the residual block that several networks share."""
+"""The norms, the residual block and the starting weights that several networks share."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,40 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.nn.backbones import Backbone
+from pipeline.nn.convolution import reflect_conv
 
 _Drawn = nn.Conv2d | nn.ConvTranspose2d | nn.Linear | nn.BatchNorm2d
-
-
-def conv(before: int, after: int, kernel: int, stride: int = 1, bias: bool = True) -> nn.Conv2d:
-    """A zero-padded convolution that divides the size by its stride."""
-    return nn.Conv2d(before, after, kernel, stride, (kernel - 1) // 2, bias=bias)
-
-
-def reflect_conv(
-    before: int, after: int, kernel: int, stride: int = 1, bias: bool = True
-) -> nn.Conv2d:
-    return _ReflectConv(before, after, kernel, stride, bias=bias)
-
-
-class _ReflectConv(nn.Conv2d):
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(reflect(x, (self.kernel_size[0] - 1) // 2))
-
-
-def narrowed(x: Tensor) -> Tensor:
-    """In the precision that the next convolution will use."""
-    device = x.device.type
-    return x.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else x
-
-
-def reflect(x: Tensor, margin: int) -> Tensor:
-    """Pad by reflection, for a convolution. The result is channels-last."""
-    # As a volume whose last axis is the channels: CUDA's flat padding would change the layout.
-    volume = narrowed(x).permute(0, 2, 3, 1)[:, None]
-    # Autocast would widen the input to fp32, only for it to be copied.
-    with torch.autocast(x.device.type, enabled=False):
-        volume = F.pad(volume, (0, 0, margin, margin, margin, margin), mode="reflect")
-    return volume.squeeze(1).permute(0, 3, 1, 2)
 
 
 def standardised(
@@ -84,6 +53,17 @@ class InstanceNorm(nn.Module):
         return instance_norm(x, self.weight, self.bias)
 
 
+class Dropout(nn.Dropout):
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and self.p and x.is_cpu) or torch.compiler.is_compiling():
+            return super().forward(x)
+        # A CPU draws one number at a time, so each 64-bit number serves four values.
+        drawn = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        kept = drawn.view(torch.int16)[: x.numel()] >= int(self.p * 2**16) - 2**15
+        kept = kept.view(x.permute(0, 2, 3, 1).shape).permute(0, 3, 1, 2)
+        return (x * kept).div_(1 - self.p)
+
+
 class ResidualBlock(nn.Module):
     """Pix2Pix's block: x + norm(conv(dropout(ReLU(norm(conv(x))))))."""
 
@@ -94,7 +74,7 @@ class ResidualBlock(nn.Module):
             reflect_conv(width, width, 3, bias=False),
             norm(width),
             nn.ReLU(inplace=True),
-            nn.Dropout(dropout),
+            Dropout(dropout),
             reflect_conv(width, width, 3, bias=False),
             norm(width),
         )

@@ -19,6 +19,7 @@ from pipeline.nn.weights import WeightFolder
 _SHARED_CODE = (
     *("batch.py", "body.py", "losses/*.py", "models/base.py"),
     *("nn/backbones.py", "nn/discriminator.py", "nn/layers.py", "nn/pose_maps.py"),
+    *("nn/convolution.py", "nn/winograd.py"),
     *("data/geometry.py", "data/images.py", "data/loader.py", "data/parsing.py"),
     *("data/people.py", "data/sampler.py", "train/start.py", "train/step.py"),
 )

@@ -1,8 +1,9 @@
 """The one training step: precision, accumulation, optimisers and gradient sync."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
+from itertools import chain
 
 import numpy as np
 import torch
@@ -50,7 +51,8 @@ class Trainer:
         self.micro_batch = micro_batch or training.batch
         self.rank, self.workers = rank_and_workers()
         self.networks = {"generator": generator, "discriminators": objective.discriminators}
-        self.synced = {name: self._synced(network) for name, network in self.networks.items()}
+        self.plain = {"generator": generator, **objective.discriminators}
+        self.synced = {name: self._synced(network) for name, network in self.plain.items()}
         self.compiling = fusing if compiled else nullcontext
         self.rate = torch.zeros((), device=device.place)
         replays = compiled and device.place.type == "cuda" and self.workers == 1
@@ -109,36 +111,50 @@ class Trainer:
             # buckets, which deadlocks with a worker that has a single part.
             last = start + self.micro_batch >= batch.pairs
             with self.compiling():
-                terms = self._backward(self.synced if last else self.networks, part, share)
-            for name, term in terms.items():
-                losses[name] += term.detach() * share
+                for name, term in self._phases(self.synced if last else self.plain, part, share):
+                    losses[name] += term * share
         return dict(losses)
 
-    def _backward(
+    def _phases(
         self, networks: Mapping[str, nn.Module], batch: Batch, share: float
-    ) -> dict[str, Tensor]:
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Takes the gradients, and gives each part of each weighted term.
+
+        Each loss is taken back as far as the generator's outputs before the next is computed, so
+        that only one loss network's activations are held at a time.
+        """
         weights, judges = self.objective.settings, self.objective.discriminators
         source, target = (self.generator.picture(people) for people in (batch.source, batch.target))
+
+        def descend(terms: dict[str, Tensor]) -> dict[str, Tensor]:
+            with torch.autocast(self.device.place.type, enabled=False):
+                (_total(terms) * share).backward()
+            return {name: term.detach() for name, term in terms.items()}
 
         judges.requires_grad_(False)
         with self.device.autocast():
             generated = networks["generator"](batch)
-            terms = self.objective(batch, generated, target)
-            terms["adversarial"] = generator_loss(judges(generated.image, source, generated.pose))
-        terms = {name: getattr(weights, name) * term for name, term in terms.items()}
-        terms["generator"] = _total(terms)
-        (terms["generator"] * share).backward()
+            outputs = generated.image, *generated.attention_logits
+            image, *logits = cut = [output.detach().requires_grad_() for output in outputs]
+            seen = generated._replace(image=image, attention_logits=tuple(logits))
+            conditions = {"style": source, "pose": generated.pose}
+            adversarial = (
+                {"adversarial": generator_loss(judge(image, conditions[name])) / len(judges)}
+                for name, judge in judges.items()
+            )
+            for terms in chain(self.objective(batch, seen, target), adversarial):
+                terms = descend({name: getattr(weights, name) * t for name, t in terms.items()})
+                yield from terms.items()
+                yield "generator", _total(terms)
+        reached = [number for number, output in enumerate(cut) if output.grad is not None]
+        torch.autograd.backward([outputs[n] for n in reached], [cut[n].grad for n in reached])
 
         judges.requires_grad_(True)
         with self.device.autocast():
-            both = torch.cat([target, generated.image.detach()])
-            verdicts = networks["discriminators"](both, source, generated.pose)
-        judged = {
-            f"{name}_discriminator": weights.adversarial * discriminator_loss(verdict)
-            for name, verdict in verdicts.items()
-        }
-        (_total(judged) * share).backward()
-        return terms | judged
+            both = torch.cat([target, image.detach()])
+            for name in judges:
+                loss = discriminator_loss(networks[name](both, conditions[name]))
+                yield from descend({f"{name}_discriminator": weights.adversarial * loss}).items()
 
     def _synced(self, network: nn.Module) -> nn.Module:
         if self.workers == 1:

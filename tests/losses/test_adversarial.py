@@ -4,8 +4,7 @@ from pipeline.losses.adversarial import discriminator_loss, generator_loss
 
 
 def test_the_generator_wants_every_verdict_to_be_one():
-    verdicts = {"style": torch.tensor([1.0, 3.0]), "pose": torch.tensor([0.0, 0.5, 1.0, 1.5])}
-    assert generator_loss(verdicts) == ((0 + 4) / 2 + (1 + 0.25 + 0 + 0.25) / 4) / 2
+    assert generator_loss(torch.tensor([0.0, 0.5, 1.0, 1.5])) == (1 + 0.25 + 0 + 0.25) / 4
 
 
 def test_a_discriminator_wants_one_for_the_real_half_and_zero_for_the_other():

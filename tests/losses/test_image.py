@@ -39,7 +39,7 @@ def test_lpips_and_its_gradient_are_the_packages(
     monkeypatch.setattr(lpips.pretrained_networks.tv, "vgg16", lambda **_: network)
     expected = packaged_lpips("vgg")(*images).mean()
     only_lpips = Losses(l1=0, perceptual=0, contextual=0, lpips=1)
-    terms = ImageLosses(only_lpips, "vgg19", seeded_backbones)(*images)
+    [terms] = ImageLosses(only_lpips, "vgg19", seeded_backbones)(*images)
     torch.testing.assert_close(terms, {"lpips": expected}, rtol=1e-5, atol=0)
     ours, theirs = (torch.autograd.grad(loss, images[0])[0] for loss in (terms["lpips"], expected))
     assert (ours - theirs).norm() < 1e-4 * theirs.norm()
@@ -64,10 +64,11 @@ def test_each_term_reads_its_own_layers_and_input(seeded_backbones, images):
         "features": total(F.l1_loss, images, [1, 6, 11, 20, 29]),
         "gram": total(gram_distance, images, [8, 17, 26, 31]),
     }
-    terms = ImageLosses(Losses(features=0.5, gram=200), "vgg19", seeded_backbones)(*images)
+    groups = ImageLosses(Losses(features=0.5, gram=200), "vgg19", seeded_backbones)(*images)
+    terms = {name: term for group in groups for name, term in group.items()}
     torch.testing.assert_close(terms, expected, rtol=1e-4, atol=0)
 
 
 def test_a_term_of_no_weight_loads_no_backbone(images):
     losses = ImageLosses(Losses(perceptual=0, contextual=0), "vgg19", pytest.fail)
-    assert set(losses(*images)) == {"l1"}
+    assert list(map(set, losses(*images))) == [{"l1"}]

@@ -82,7 +82,8 @@ def test_without_amce_only_that_term_goes(settings_of, build, seeded_backbones, 
     def terms(name):
         generator, phase = build("casd", name), settings_of("casd", name).casd
         objective = build_objective(generator, phase, "vgg16", seeded_backbones)
-        return objective(batch, generator(batch), batch.target.photo())
+        groups = objective(batch, generator(batch), batch.target.photo())
+        return {name: term for group in groups for name, term in group.items()}
 
     full = terms("full model")
     assert full.pop("attention") > 0

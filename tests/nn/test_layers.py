@@ -6,7 +6,7 @@ from torch.nn import functional as F
 from pipeline.config.training import DiscriminatorNetwork
 from pipeline.nn.backbones import Backbone
 from pipeline.nn.discriminator import Discriminator
-from pipeline.nn.layers import initialise, instance_norm, reflect_conv
+from pipeline.nn.layers import Dropout, initialise, instance_norm
 
 
 @pytest.fixture(autouse=True)
@@ -30,13 +30,16 @@ def test_instance_norm_and_its_gradients_are_torchs(layout, count, affine):
     torch.testing.assert_close(*gradients)
 
 
-@pytest.mark.parametrize(("kernel", "stride", "margin"), [(7, 1, 3), (3, 2, 1), (4, 2, 1)])
-def test_reflect_conv_is_torchs_padding_mode(kernel, stride, margin):
-    ours = reflect_conv(2, 3, kernel, stride)
-    plain = nn.Conv2d(2, 3, kernel, stride, margin, padding_mode="reflect")
-    plain.load_state_dict(ours.state_dict())
-    x = torch.randn(2, 2, 8, 6)
-    torch.testing.assert_close(ours(x), plain(x))
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_dropout_drops_its_share_independently_and_keeps_the_mean(share):
+    x = torch.ones(3, 7, 101, 99, requires_grad=True)
+    found = Dropout(share)(x)
+    assert found.unique().tolist() == pytest.approx([0, 1 / (1 - share)])
+    dropped = (found == 0).float()
+    assert dropped.mean() == pytest.approx(share, abs=0.004)
+    assert (dropped[:, 1:] * dropped[:, :-1]).mean() == pytest.approx(share**2, abs=0.004)
+    torch.testing.assert_close(torch.autograd.grad(found.sum(), x)[0], found)
+    assert torch.equal(Dropout(share).eval()(x), x)
 
 
 def test_a_discriminator_sees_each_image_joined_with_its_own_condition():

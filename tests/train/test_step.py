@@ -77,6 +77,29 @@ def test_both_optimisers_follow_the_schedule(tiny_trainer, random_batch):
         assert all(weight.grad is None for weight in network.parameters())
 
 
+@pytest.mark.parametrize("job", JOBS)
+def test_the_gradients_are_those_of_each_phases_whole_loss(tiny_trainer, random_batch, job):
+    trainer, plain = tiny_trainer(job), tiny_trainer(job)
+    batch = random_batch(plain.generator.blueprint, 3)
+    found = trainer.accumulate(batch)
+
+    generated, weights = plain.generator(batch), plain.objective.settings
+    source, target = map(plain.generator.picture, (batch.source, batch.target))
+    judges = list(
+        zip(plain.objective.discriminators.values(), (source, generated.pose), strict=True)
+    )
+    groups = plain.objective(batch, generated, target)
+    total = sum(getattr(weights, name) * term for group in groups for name, term in group.items())
+    for judge, condition in judges:
+        total += weights.adversarial * (judge(generated.image, condition) - 1).square().mean() / 2
+    total.backward(inputs=list(trainable(plain.generator).values()))
+    for judge, condition in judges:
+        real, fake = judge(target, condition), judge(generated.image.detach(), condition)
+        (weights.adversarial * ((real - 1).square().mean() + fake.square().mean()) / 2).backward()
+    torch.testing.assert_close(found["generator"], total)
+    assert_same_gradients(trainer, plain, 1e-3)
+
+
 # PCT-Net is left out: its batch norms span a micro-batch.
 @pytest.mark.parametrize("job", ["casd", "isnet"])
 def test_uneven_micro_batches_give_the_gradients_of_one_batch(tiny_trainer, random_batch, job):
@@ -161,7 +184,7 @@ class TestOnCuda:
             assert (moved - wanted).norm() < 2e-2 * wanted.norm()
 
         before, batch = joined(replayed.weights), batches.rows(slice(3))
-        replayed.objective.image_losses.passes[0][0].mean.fill_(torch.nan)
+        replayed.objective.image_losses[0].network[0].mean.fill_(torch.nan)
         replayed.step(3, batch)
         assert replayed.skipped
         assert torch.equal(joined(replayed.weights), before)

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from pipeline.nn.convolution import convolve, narrowed, padded, reflect_conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import narrowed, reflect, reflect_conv, standardised
+from pipeline.nn.layers import standardised
 
 
 class DoublingConv(nn.Conv2d):
@@ -26,7 +27,7 @@ class DoublingConv(nn.Conv2d):
             for p in (0, 1)
             for q in (0, 1)
         ]
-        cells = F.conv2d(_with_ends_repeated(x), torch.cat(kernels), self.bias.repeat(4))
+        cells = convolve(x, torch.cat(kernels), self.bias.repeat(4), 1, "edge")
         cells = cells.permute(0, 2, 3, 1).unflatten(3, (2, -1)).transpose(2, 3)
         pixels = cells.reshape(count, 2 * height, 2 * width, -1)
         # Only the outermost pixels see a reflection that differs from a repeated cell.
@@ -37,15 +38,9 @@ class DoublingConv(nn.Conv2d):
     def _outermost(self, x: Tensor, dim: int) -> Tensor:
         """The result's first and last row, or column, in the plain way. Channels come last."""
         ends = torch.cat([x.narrow(dim, 0, 2), x.narrow(dim, -2, 2)], dim)
-        doubled = reflect(F.interpolate(ends, scale_factor=2), 2)  # 12 across
+        doubled = padded(narrowed(F.interpolate(ends, scale_factor=2)), 2, "reflect")  # 12 across
         stride = (7, 1) if dim == 2 else (1, 7)
         return F.conv2d(doubled, self.weight, self.bias, stride).permute(0, 2, 3, 1)
-
-
-def _with_ends_repeated(x: Tensor) -> Tensor:
-    x = x.permute(0, 2, 3, 1)
-    x = torch.cat([x[:, :1], x, x[:, -1:]], dim=1)
-    return torch.cat([x[:, :, :1], x, x[:, :, -1:]], dim=2).permute(0, 3, 1, 2)
 
 
 class SampleNorm(nn.Module):

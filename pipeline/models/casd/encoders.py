@@ -7,8 +7,14 @@ from torch.nn import functional as F
 from pipeline.body import REGIONS
 from pipeline.config.networks import CasdNetwork
 from pipeline.nn.backbones import VGG_WIDTHS, Backbone, WeightSource
+from pipeline.nn.convolution import Conv, convolve, reflect_conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import InstanceNorm, conv, reflect, reflect_conv, standardised
+from pipeline.nn.layers import InstanceNorm, standardised
+
+# A cell of the style encoder's last stage sees at most this many cells to each side.
+_REACH = 4
+# In pixels. Each new size of window costs a convolution's set-up.
+_WINDOW_STEP = 64
 
 
 class _MapNorm(InstanceNorm):
@@ -22,11 +28,11 @@ class PoseEncoder(nn.Sequential):
 
     def __init__(self, channels: int, width: int) -> None:
         steps = [
-            conv(channels, width, 4, stride=2),
-            conv(width, width, 3),
-            conv(width, 2 * width, 4, stride=2),
-            conv(2 * width, 2 * width, 3),
-            conv(2 * width, 4 * width, 1),
+            Conv(channels, width, 4, stride=2),
+            Conv(width, width, 3),
+            Conv(width, 2 * width, 4, stride=2),
+            Conv(2 * width, 2 * width, 3),
+            Conv(2 * width, 4 * width, 1),
         ]
         super().__init__()
         for step in steps:
@@ -50,6 +56,7 @@ class StyleEncoder(nn.Module):
     def __init__(self, shape: CasdNetwork, vgg: str, weights: WeightSource | None) -> None:
         super().__init__()
         self.mask_regions = shape.mask_regions
+        self.cell = 2 ** (shape.style_stages - 1)  # pixels across one of the last stage's
         stages = range(shape.style_stages)
         self.vgg = Backbone(vgg, [f"relu{stage + 1}_1" for stage in stages], weights)
         own = [shape.style_width * 2**stage for stage in stages]
@@ -63,28 +70,60 @@ class StyleEncoder(nn.Module):
         # The 1×1 convolution, applied after the mean, with which it commutes.
         self.project = nn.Linear(joined[-1], 4 * shape.width)
 
-    @fused
     def forward(self, photo: Tensor, regions: Tensor) -> Tensor:
         labels = torch.arange(len(REGIONS), device=regions.device).view(-1, 1, 1)
         masks = (regions[:, None] == labels).float()  # (B, regions, H, W)
+        cells = F.interpolate(masks, [side // self.cell for side in masks.shape[2:]])
+        cells = torch.where(cells.any(dim=(2, 3), keepdim=True), cells, 1)
+        means = self._means
         if self.mask_regions:
             # Each region becomes a photo of its own, with one mask.
             pixels = photo.permute(0, 2, 3, 1)[:, None] * masks[..., None]
-            photo, masks = pixels.flatten(0, 1).permute(0, 3, 1, 2), masks.flatten(0, 1)[:, None]
+            photo, cells = pixels.flatten(0, 1).permute(0, 3, 1, 2), cells.flatten(0, 1)[:, None]
+            # A GPU would have to wait for the windows' sizes, and compile for each.
+            if photo.is_cpu and photo.shape[2] > 2 * _WINDOW_STEP:
+                means = self._means_in_windows
+        return self.project(means(photo, cells).view(len(regions), len(REGIONS), -1))
+
+    def _plain_means(self, photo: Tensor, cells: Tensor) -> Tensor:
         frozen = list(self.vgg(photo).values())
         x = F.relu(self.stages[0](photo))
         for stage, beside in zip(self.stages[1:], frozen, strict=False):
             x = F.relu(_convolve_joined(stage, x, beside))
-        x = torch.cat([x, frozen[-1]], dim=1)
-        masks = F.interpolate(masks, x.shape[2:], mode="nearest").flatten(2)
-        masks = torch.where(masks.any(dim=2, keepdim=True), masks, 1)
-        means = masks @ x.permute(0, 2, 3, 1).flatten(1, 2) / masks.sum(dim=2, keepdim=True)
-        return self.project(means.view(len(regions), len(REGIONS), -1))
+        x, cells = torch.cat([x, frozen[-1]], dim=1), cells.flatten(2)
+        return cells @ x.permute(0, 2, 3, 1).flatten(1, 2) / cells.sum(dim=2, keepdim=True)
+
+    _means = fused(_plain_means)
+
+    def _means_in_windows(self, photos: Tensor, masks: Tensor) -> Tensor:
+        """The same, from only the pixels that a region's cells see, and one blank for all."""
+        means, blank = [], None
+        for photo, cells in zip(photos.split(1), masks.split(1), strict=True):
+            if cells.all() and not photo.any():
+                blank = self._plain_means(photo, cells) if blank is None else blank
+                means.append(blank)
+                continue
+            for dim in (2, 3):
+                start, stop = _window(cells.any(dim=5 - dim).flatten(), _WINDOW_STEP // self.cell)
+                pixels = photo.shape[dim] - (cells.shape[dim] - (stop - start)) * self.cell
+                photo = photo.narrow(dim, start * self.cell, pixels)
+                cells = cells.narrow(dim, start, stop - start)
+            means.append(self._plain_means(photo, cells))
+        return torch.cat(means)
+
+
+def _window(inside: Tensor, step: int) -> tuple[int, int]:
+    """The cells that are inside and their reach, widened to a multiple of `step`."""
+    first, last = map(int, inside.nonzero().aminmax())
+    start, stop = max(0, first - _REACH), min(len(inside), last + 1 + _REACH)
+    length = min(len(inside), -((start - stop) // step) * step)
+    start = min(start, len(inside) - length)
+    return start, start + length
 
 
 def _convolve_joined(stage: nn.Module, own: Tensor, frozen: Tensor) -> Tensor:
     """`stage(cat([own, frozen]))` in two parts, so that no gradient is computed for `frozen`."""
     assert isinstance(stage, nn.Conv2d)
     for_own, for_frozen = stage.weight.split([own.shape[1], frozen.shape[1]], dim=1)
-    from_own = F.conv2d(reflect(own, 1), for_own, stage.bias, stage.stride)
-    return from_own + F.conv2d(reflect(frozen, 1), for_frozen, None, stage.stride)
+    from_own = convolve(own, for_own, stage.bias, 2, "reflect")
+    return from_own + convolve(frozen, for_frozen, None, 2, "reflect")

@@ -6,8 +6,9 @@ from torch.nn import functional as F
 
 from pipeline.body import REGIONS
 from pipeline.config.networks import CasdNetwork
+from pipeline.nn.convolution import reflect_conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import InstanceNorm, instance_norm, reflect_conv
+from pipeline.nn.layers import InstanceNorm, instance_norm
 
 
 class StyleMlp(nn.Sequential):

@@ -1,5 +1,7 @@
 """CASD's losses (equation 3)."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -14,11 +16,12 @@ from pipeline.nn.fusion import fused
 class CasdObjective(Objective):
     settings: CasdLosses
 
-    def forward(self, batch: Batch, generated: Generated, target: Tensor) -> dict[str, Tensor]:
-        terms = super().forward(batch, generated, target)
+    def forward(
+        self, batch: Batch, generated: Generated, target: Tensor
+    ) -> Iterator[dict[str, Tensor]]:
+        yield from super().forward(batch, generated, target)
         if self.settings.attention:
-            terms["attention"] = attention_cross_entropy(generated, batch.target.regions)
-        return terms
+            yield {"attention": attention_cross_entropy(generated, batch.target.regions)}
 
 
 @fused

@@ -16,8 +16,9 @@ from pipeline.config.networks import Blueprint, IsNetwork
 from pipeline.models.isnet.spade import SLOPE, ContentStyleBlock, SpadeBlock
 from pipeline.models.pctnet.generator import EdgeGenerator
 from pipeline.nn.backbones import WeightSource
+from pipeline.nn.convolution import Conv, reflect_conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import InstanceNorm, conv, reflect_conv
+from pipeline.nn.layers import InstanceNorm
 
 _NORMS: dict[str, Callable[[int], nn.Module]] = {
     "batch": nn.BatchNorm2d,
@@ -74,12 +75,12 @@ class ContentStyleDecoder(nn.Module):
         style_width = width_after(shape.downsamplings, shape)
         self.start = nn.Linear(NOISE_LENGTH, widths[0] * self.sizes[0][0] * self.sizes[0][1])
         # As in SPADE itself, a style that the blocks cannot take enters at the start.
-        self.style_start = conv(style_width, widths[0], 1) if shape.block == "spade" else None
+        self.style_start = Conv(style_width, widths[0], 1) if shape.block == "spade" else None
         block = SpadeBlock if shape.block == "spade" else ContentStyleBlock
         self.blocks = nn.ModuleList(
             block(*pair, style_width, content, shape) for pair in pairwise(widths)
         )
-        self.to_image = conv(widths[-1], 3, 3)
+        self.to_image = Conv(widths[-1], 3, 3)
 
     def forward(self, noise: Tensor, style: Tensor, content: Tensor, pose: Tensor) -> Tensor:
         x = self.start(noise).view(len(noise), -1, *self.sizes[0])

@@ -8,8 +8,9 @@ from torch.nn import functional as F
 
 from pipeline.body import JOINTS
 from pipeline.config.networks import IsNetwork
+from pipeline.nn.convolution import Conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import conv, instance_norm
+from pipeline.nn.layers import instance_norm
 
 SLOPE = 0.2
 # Two 3×3 convolutions see this many pixels to each side.
@@ -25,9 +26,9 @@ class ContentStyleSpade(nn.Module):
     def __init__(self, before: int, after: int, condition: int, hidden: int) -> None:
         super().__init__()
         self.modulation = nn.Sequential(
-            conv(condition, hidden, 3), nn.ReLU(inplace=True), conv(hidden, 2 * before, 3)
+            Conv(condition, hidden, 3), nn.ReLU(inplace=True), Conv(hidden, 2 * before, 3)
         )
-        self.conv = conv(before, after, 3)
+        self.conv = Conv(before, after, 3)
 
     def forward(self, x: Tensor, condition: Tensor) -> Tensor:
         """No value of the modulation is computed twice.

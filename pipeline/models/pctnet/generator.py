@@ -10,8 +10,9 @@ from pipeline.config.networks import Blueprint, PctNetwork
 from pipeline.models.base import Generator
 from pipeline.models.pctnet.patches import patch_maps
 from pipeline.nn.backbones import WeightSource
+from pipeline.nn.convolution import Conv, reflect_conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import ResidualBlock, conv, reflect_conv
+from pipeline.nn.layers import ResidualBlock
 
 
 class PctNet(nn.Sequential):
@@ -21,8 +22,8 @@ class PctNet(nn.Sequential):
         width = shape.width
         super().__init__(
             *_normed(reflect_conv(channels + 2 * JOINTS, width, 7, bias=False)),
-            *_normed(conv(width, 2 * width, 3, stride=2, bias=False)),
-            *_normed(conv(2 * width, 4 * width, 3, stride=2, bias=False)),
+            *_normed(Conv(width, 2 * width, 3, stride=2, bias=False)),
+            *_normed(Conv(2 * width, 4 * width, 3, stride=2, bias=False)),
             *(ResidualBlock(4 * width, _BatchNorm) for _ in range(shape.blocks)),
             *_normed(_doubling_conv(4 * width, 2 * width)),
             *_normed(_doubling_conv(2 * width, width)),
