@@ -18,6 +18,13 @@ backbones:
   vgg: vgg16  # for the perceptual and contextual losses and CASD's style encoder
   files: {}  # local weight files by name, in place of downloads
 
+annotator:  # finds joints and parsing in photos that have none: docs/annotator.md
+  backend: dinov2  # trained on the data set's own labels; or transformers (pretrained), or none
+  folder: null  # or a finished annotator from another workspace
+  height: 168
+  samples: 480
+  steps: 600
+
 edges:  # XDoG
   sigma: 0.8
   k: 1.6

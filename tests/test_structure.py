@@ -11,7 +11,17 @@ from pipeline.train.job import code_files
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "pipeline"
 LAYERS = [
-    *("cli", "integrations", "benchmark", "inference", "evaluation", "train", "data", "models"),
+    *(
+        "cli",
+        "studio",
+        "integrations",
+        "benchmark",
+        "inference",
+        "evaluation",
+        "annotation",
+        "train",
+    ),
+    *("data", "models"),
     *("losses", "nn", "config", "batch", "body", "progress", "lease", "cache", "background"),
     *("files", "errors", "__init__"),
 ]

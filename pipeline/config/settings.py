@@ -14,6 +14,7 @@ from pydantic import (
 
 from pipeline import files
 from pipeline.cache import DEFAULT_GB
+from pipeline.config.annotator import Annotator
 from pipeline.config.data import Data
 from pipeline.config.evaluation import Evaluation
 from pipeline.config.networks import (
@@ -30,7 +31,7 @@ from pipeline.config.training import CasdLosses, DiscriminatorNetwork, Losses, T
 
 Preset = Literal["paper", "released"]
 JobName = Literal["casd", "pctnet", "isnet"]
-BackboneName = Literal["vgg16", "vgg19", "alexnet", "inception_v3", "inception_fid"]
+BackboneName = Literal["vgg16", "vgg19", "alexnet", "inception_v3", "inception_fid", "dinov2"]
 
 # The authors' "epoch" is this many pairs, whatever the size of the data set.
 PAIRS_AN_EPOCH = 4000
@@ -143,6 +144,7 @@ class Settings(Section):
     data: Data = Data()
     mannequins: Mannequins = Mannequins()
     backbones: Backbones = Backbones()
+    annotator: Annotator = Annotator()
     edges: Edges = Edges()
     casd: Casd = Casd()
     scagan: ScaGan = ScaGan()

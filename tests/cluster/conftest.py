@@ -26,6 +26,7 @@ CHEAP = {"losses": {"contextual": 0, "lpips": 0, "perceptual": 0}, "discriminato
 PARAMS = {
     "mannequins": {"train_outfits": 12, "test_outfits": 2, "views": 2, "size": [32, 24]},
     "data": {"validation": 0.1, "photos_per_shard": 8},
+    "annotator": {"backend": "none"},
     "casd": CHEAP
     | {"training": {"steps": 120}, "network": {"style_stages": 1, "attention_blocks": 1}},
     "pctnet": CHEAP,
