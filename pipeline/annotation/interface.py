@@ -32,8 +32,15 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
-    def holds(self, x: float, y: float) -> bool:
-        return self.left <= x <= self.right and self.top <= y <= self.bottom
+    @property
+    def prominence(self) -> float:
+        """Large, and near the middle: a frame's subject, rather than a neighbour at its side."""
+        return self.area * (1 - 2 * abs(self.centre[0] - 0.5)) ** 2
+
+    def share_in(self, other: Box) -> float:
+        width = min(self.right, other.right) - max(self.left, other.left)
+        height = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return max(0, width) * max(0, height) / self.area
 
     def inside(self, frame: Box) -> Box:
         """From shares of `frame` to shares of the photo that it was cut from."""
@@ -73,7 +80,7 @@ class Annotator(Protocol):
     framing: Framing
 
     def annotate(self, photos: Sequence[Image.Image]) -> list[Annotation]:
-        """One look at each photo, for the person nearest its middle, who should fill much of it."""
+        """One look at each photo, for its most prominent person, who should fill much of it."""
 
     def search(self, photo: Image.Image) -> list[Box]:
         """Everyone in a photo of any shape, near or far."""
