@@ -92,6 +92,28 @@ def file_names(folder: Location) -> list[str]:
     return sorted(info.base_name for info in found if info.is_file)
 
 
+def tree(folder: Location) -> list[str]:
+    """The sorted paths, from a folder, of all the files below it."""
+
+    def walk(system: fs.FileSystem, path: str) -> list[str]:
+        found = system.get_file_info(fs.FileSelector(path, recursive=True))
+        return sorted(info.path.removeprefix(path).lstrip("/") for info in found if info.is_file)
+
+    return _using(folder, walk)
+
+
+def read_at_most(location: Location, most: int) -> bytes:
+    """A whole file. One of more than `most` bytes is refused unread."""
+
+    def read(system: fs.FileSystem, path: str) -> bytes:
+        with system.open_input_file(path) as file:
+            if file.size() > most:
+                raise UserError(f"{location} is over the limit of {most // 2**20} MiB.")
+            return file.read()
+
+    return _using(location, read)
+
+
 def read_bytes(location: Location, offset: int = 0, length: int | None = None) -> bytes:
     def read(system: fs.FileSystem, path: str) -> bytes:
         with system.open_input_file(path) as file:

@@ -1,61 +1,72 @@
-"""Parsing maps: the parser's own labels, and their merge into CASD's regions."""
+"""Label schemes, and the merge of a parser's own labels into CASD's regions."""
 
-from functools import cache
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from PIL import Image
 
 from pipeline.body import REGIONS
-from pipeline.data.images import opened
-from pipeline.errors import UserError
 
+# A name in SCHEMES, or the like of one of its values.
+type Scheme = str | Mapping[str, Sequence[int]]
+
+_LIP = {
+    "background": (0,),
+    "pants": (9, 12),
+    "hair": (1, 2),
+    "gloves": (3,),
+    "face": (4, 13),
+    "upper_clothes": (5, 6, 7, 10, 11),
+    "arms": (14, 15),
+    "legs": (8, 16, 17, 18, 19),
+}
+_REGIONS = {region: (index,) for index, region in enumerate(REGIONS)}
 # For each label scheme, the labels that make up each region.
-SCHEMES = {
-    "lip": {
-        "background": (0,),
-        "pants": (9, 12),
+SCHEMES: dict[str, Mapping[str, Sequence[int]]] = {
+    "lip": _LIP,
+    # 10 is the skin of the neck and chest, where LIP has jumpsuits.
+    "cihp": _LIP | {"face": (4, 10, 13), "upper_clothes": (5, 6, 7, 11)},
+    "atr": {
+        "background": (0, 16),  # and bags, as in LIP
+        "pants": (5, 6, 8),
         "hair": (1, 2),
-        "gloves": (3,),
-        "face": (4, 13),
-        "upper_clothes": (5, 6, 7, 10, 11),
+        "face": (3, 11),
+        "upper_clothes": (4, 7, 17),
         "arms": (14, 15),
-        "legs": (8, 16, 17, 18, 19),
+        "legs": (9, 10, 12, 13),
+    },
+    # CASD's eight classes. In ADGAN's, 3 is a skirt.
+    "regions": _REGIONS,
+    "adgan": _REGIONS | {"pants": (1, 3), "gloves": ()},
+    # The ten classes of Song et al.'s semantic parsing transformation.
+    "spt": {
+        "background": (0,),
+        "pants": (4, 5),
+        "hair": (2,),
+        "face": (1,),
+        "upper_clothes": (3,),
+        "arms": (6, 7),
+        "legs": (8, 9),
     },
 }
 LIP = "lip"
+UNKNOWN = 255
+
+
+def merge_regions(labels: Image.Image, scheme: Scheme) -> np.ndarray:
+    return np.array(labels.point(region_of_label(scheme)))
+
+
+def region_of_label(scheme: Scheme) -> list[int]:
+    """For each of the 256 labels, an index into REGIONS, or UNKNOWN."""
+    table = [UNKNOWN] * 256
+    for region, labels in (SCHEMES[scheme] if isinstance(scheme, str) else scheme).items():
+        for label in labels:
+            table[label] = REGIONS.index(region)
+    return table
 
 
 def decode_labels(content: bytes, name: object, photo: tuple[int, int]) -> Image.Image:
-    """A palette or grey map of LIP's labels, checked against its photo's (width, height)."""
-    with opened(content, name) as image:
-        if image.mode not in ("P", "L"):
-            raise UserError(
-                f"{name} is a {image.mode} image. A parsing map must hold label numbers, as a "
-                "palette or 8-bit grey PNG."
-            )
-        labels = np.asarray(image)
-    count = len(_region_of_label(LIP))
-    if labels.max() >= count:
-        raise UserError(
-            f"{name} holds label {labels.max()}. Parsing maps must use LIP's labels, "
-            f"0 to {count - 1}."
-        )
-    height, width = labels.shape
-    if abs(width / height * photo[1] / photo[0] - 1) > 0.02:
-        raise UserError(
-            f"{name} is {width}×{height} but its photo is {photo[0]}×{photo[1]}. "
-            "A parsing map must have its photo's proportions."
-        )
-    return Image.fromarray(labels)
+    from pipeline.data.reading.maps import decode_map, fitted
 
-
-def merge_regions(labels: Image.Image, scheme: str) -> np.ndarray:
-    return _region_of_label(scheme)[np.asarray(labels)]
-
-
-@cache
-def _region_of_label(scheme: str) -> np.ndarray:
-    regions = {
-        label: REGIONS.index(region) for region, own in SCHEMES[scheme].items() for label in own
-    }
-    return np.array([regions[label] for label in range(len(regions))], np.uint8)
+    return fitted(decode_map(content, name).labels, photo, name)

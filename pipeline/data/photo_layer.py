@@ -12,14 +12,18 @@ from pipeline.config.data import Data
 from pipeline.config.layout import DATA, Places
 from pipeline.data.geometry import shrink
 from pipeline.data.images import decode_photo, encode_png
-from pipeline.data.reading.deepfashion import Photo, read_catalogue
+from pipeline.data.reading.deepfashion import Photo, find_parsing, read_catalogue, read_joints
+from pipeline.data.reading.keypoints import no_joints
 from pipeline.data.shards import PHOTOS, Sample, ShardJob, Spread, write_layer, write_table
 from pipeline.data.splits import plan_splits
 
 
-def write_photos(settings: Data, places: Places, spread: Spread = map) -> None:
+def write_photos(
+    settings: Data, places: Places, spread: Spread = map, annotated: bool = False
+) -> None:
     root, folder = settings.found_in(places).path, places.output(f"{DATA}/{PHOTOS}")
     catalogue = read_catalogue(root)
+    joints, maps = read_joints(root, catalogue.outfits), find_parsing(root, catalogue.outfits)
     jobs, counts = [], {}
     for split, plan in plan_splits(catalogue, settings).items():
         keys = dict(zip((photo for shard in plan.shards for photo in shard), count()))
@@ -32,10 +36,23 @@ def write_photos(settings: Data, places: Places, spread: Spread = map) -> None:
             for index, side in enumerate(("source", "target"))
         }
         write_table(f"{folder}/{split}/pairs.parquet", pa.table(sides))
-        counts[split] = {"photos": len(keys), "pairs": len(plan.pairs)}
+        labels = {
+            "joints": pa.array(
+                [joints.get(p, no_joints()).ravel() for p in keys], pa.list_(pa.float32())
+            ),
+            "parsing": pa.array(
+                [maps[p][len(root) + 1 :] if p in maps else None for p in keys], pa.string()
+            ),
+        }
+        write_table(f"{folder}/{split}/labels.parquet", pa.table(labels))
+        counts[split] = {"photos": len(keys), "pairs": len(plan.pairs), "skipped": 0}
         print(f"{split}: {len(keys)} photos, {len(plan.pairs)} pairs")
     make = partial(_photo_sample, root, settings.shorter_side)
-    description = {"counts": counts, "settings": settings.model_dump(exclude={"path"})}
+    description = {
+        "counts": counts,
+        "parsing": {"scheme": "lip", "fit": None},
+        "settings": settings.model_dump(mode="json", exclude={"path"}),
+    }
     write_layer(folder, jobs, make, spread, description)
 
 

@@ -4,6 +4,7 @@
     <data>/<layer>/<split>/00000.tar ...
     <data>/<layer>/<split>/photos.parquet      key, shard; main member's offset, length and CRC
     <data>/shards/<split>/pairs.parquet        source and target keys
+    <data>/shards/<split>/labels.parquet       the data set's own joints, and its parsing files
 
 The layers are `shards` (the photos), `pose`, `edges` and `parsing`. They share keys and shard
 numbers. A key is the photo's row number in its split.
@@ -127,7 +128,8 @@ def read_pairs(data: str, split: str) -> np.ndarray:
 
 def data_hash(data: str, layers: Iterable[str], split: str) -> str:
     """Changes when anything in these layers of a split does, or its pairs."""
-    digests = [read_manifest(data, layer)["sha256"][split] for layer in layers]
+    manifests = [read_manifest(data, layer) for layer in layers]
+    digests = [(manifest["sha256"][split], manifest.get("scheme")) for manifest in manifests]
     pairs = read_pairs(data, split).tobytes()
     return files.fingerprint([digests, hashlib.sha256(pairs).hexdigest()])
 

@@ -1,5 +1,6 @@
 """The stored photos of a split, and the jobs that write another layer beside them."""
 
+import posixpath
 from collections.abc import Callable
 from typing import Any
 
@@ -7,29 +8,40 @@ import numpy as np
 from PIL import Image
 
 from pipeline import files
-from pipeline.data.images import decode_photo, read_photo
+from pipeline.data.geometry import shrink
+from pipeline.data.images import decode_photo, decode_reduced, read_photo
 from pipeline.data.shards import PHOTOS, SPLITS, Layer, ShardJob, read_manifest
 
 
 class StoredPhotos(Layer):
     def __init__(self, data: str, split: str) -> None:
         super().__init__(data, PHOTOS, split)
+        self.split = split
 
     def image(self, key: int) -> Image.Image:
         return decode_photo(self.read(key), self.describe(key))
+
+    def reduced(self, key: int, shorter_side: int = 512) -> Image.Image:
+        """For a test photo too, which is stored at full size however large it is."""
+        image, _ = decode_reduced(self.read(key), self.describe(key), shorter_side)
+        return shrink(image.size, shorter_side).image(image)
 
     def original(self, key: int, root: str) -> Image.Image:
         """At its own size: from the data set at `root`, if it was stored reduced."""
         image = self.image(key)
         if image.size == self.original_size(key):
             return image
-        return read_photo(f"{root}/{self.table['folder'][key]}/{self.name(key)}")
+        return read_photo(f"{root}/{self.path(key)}")
 
     def original_size(self, key: int) -> tuple[int, int]:
         return self.table["width"][key].as_py(), self.table["height"][key].as_py()
 
     def name(self, key: int) -> str:
         return self.table["name"][key].as_py()
+
+    def path(self, key: int) -> str:
+        """From the data set's folder."""
+        return posixpath.join(self.table["folder"][key].as_py(), self.name(key))
 
 
 def photos_hash(data: str) -> str:

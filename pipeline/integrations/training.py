@@ -91,7 +91,8 @@ def check_job(job: Job) -> None:
     compute, training = job.settings.compute, job.phase.training
     check_sizes(job.settings)
     stored = read_manifest(job.data, PHOTOS)["settings"]
-    if keys := [key for key, value in stored.items() if getattr(job.settings.data, key) != value]:
+    wanted = job.settings.data.model_dump(mode="json")
+    if keys := [key for key, value in stored.items() if wanted[key] != value]:
         raise UserError(
             f"{job.data} was stored with data.{keys[0]}: {stored[keys[0]]}. With the new value, "
             "first run `dvc repro upload`, or the shard, pose, edges and parsing stages."

@@ -1,11 +1,10 @@
 """Text tables as people save them: any usual separator, column order, case and blank rows."""
 
 import csv
-import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from pipeline import files
 from pipeline.errors import UserError
@@ -14,33 +13,36 @@ SEPARATORS = ",;\t:|"
 # Titles and notes above the header.
 MOST_LINES_BEFORE_HEADER = 20
 MOST_TEXT_BYTES = 256 * 2**20
+MOST_ROWS = 2_000_000
+LONGEST_LINE = 100_000
+# Other names that people give the columns.
+_COLUMNS = {
+    **dict.fromkeys(("photo", "image", "file", "filename", "file_name", "image_name"), "name"),
+    "source": "from",
+    "target": "to",
+    "outfit_id": "outfit",
+}
 
 
 def read_text(location: files.Location) -> str:
-    if files.size(location) > MOST_TEXT_BYTES:
-        raise UserError(f"{location} is over the limit of {MOST_TEXT_BYTES // 2**20} MiB.")
+    return decode_text(files.read_at_most(location, MOST_TEXT_BYTES), location)
+
+
+def decode_text(content: bytes, name: object) -> str:
     try:
-        return files.read_bytes(location).decode("utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError(f"{location} is not UTF-8 text. Save it as UTF-8.") from None
+        raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def read_table(location: files.Location, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each row's place, as `file, line n`, and its cells in the given columns."""
-    lines = list(io.StringIO(read_text(location), newline=None))
-    try:
-        skipped, separator, places = _find_header(lines, columns, location)
-        for number, cells in _rows(lines[skipped:], separator):
-            if not any(cells):
-                continue
-            place = f"{location}, line {skipped + number}"
-            cells += [""] * (max(places) + 1 - len(cells))
-            for column, index in zip(columns, places, strict=True):
-                if not cells[index]:
-                    raise UserError(f"{place}: the `{column}` column is empty.")
-            yield place, [cells[index] for index in places]
-    except csv.Error as error:
-        raise UserError(f"{location} cannot be read as a table: {error}") from error
+def split_lines(text: str, name: object) -> list[str]:
+    """Whatever their endings. Unlike `str.splitlines`, it counts them as an editor does."""
+    if max(text.count("\n"), text.count("\r")) > MOST_ROWS:
+        raise UserError(f"{name} is over the limit of {MOST_ROWS:,} rows.")
+    lines = re.split(r"\r\n?|\n", text) if "\r" in text else text.split("\n")
+    if max(map(len, lines)) > LONGEST_LINE:
+        raise UserError(f"{name} has a line over the limit of {LONGEST_LINE:,} characters.")
+    return lines
 
 
 def spelling(name: str) -> str:
@@ -48,25 +50,61 @@ def spelling(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _find_header(
-    lines: list[str], columns: Sequence[str], location: files.Location
-) -> tuple[int, str, list[int]]:
-    for number, line in enumerate(islice(lines, MOST_LINES_BEFORE_HEADER + 1), start=1):
+@dataclass(frozen=True)
+class Table:
+    name: str
+    lines: list[str]
+    start: int  # the number of the header's line
+    separator: str
+    header: list[str]
+
+    def rows(self, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+        """Each row's place, as `file, line n`, and its cells: empty where it has none."""
+        places = [self._place(column) for column in columns]
+        last = self.start
+        try:
+            for count, cells in _rows(self.lines[self.start :], self.separator):
+                first, last = last + 1, self.start + count
+                place = f"{self.name}, line {first}"
+                if last > first and "".join(self.lines[first - 1 : last]).count('"') % 2:
+                    raise UserError(f"{place} opens a quotation mark that is never closed.")
+                if any(cells):
+                    yield place, [cells[at] if 0 <= at < len(cells) else "" for at in places]
+        except csv.Error as error:
+            raise UserError(f"{self.name}, line {last + 1} cannot be read: {error}.") from error
+
+    def _place(self, column: str) -> int:
+        """A column's own name wins over its other names."""
+        for names in (self.header, [_COLUMNS.get(name) for name in self.header]):
+            if names.count(column) > 1:
+                raise UserError(f"{self.name} has two `{column}` columns. Keep one.")
+            if column in names:
+                return names.index(column)
+        return -1
+
+
+def find_table(lines: list[str], name: object, columns: Sequence[str]) -> Table | None:
+    """The table whose header has these columns, if there is one."""
+    for number, line in enumerate(lines[: MOST_LINES_BEFORE_HEADER + 1], start=1):
         for separator in SEPARATORS:
             _, cells = next(_rows([line], separator))
-            names = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
-            if set(columns) <= set(names):
-                if twice := [column for column in columns if names.count(column) > 1]:
-                    raise UserError(f"{location} has two `{twice[0]}` columns. Keep one.")
-                return number, separator, [names.index(column) for column in columns]
-    raise UserError(f"{location} has no header with the columns {', '.join(columns)}.")
+            header = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
+            if set(columns) <= {*header, *map(_COLUMNS.get, header)}:
+                return Table(str(name), lines, number, separator, header)
+    return None
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     # A spreadsheet cuts a colon-separated file at its commas instead. It may then quote the
     # pieces, and pads the rows with its own separator.
-    if separator == ":":
-        lines = (line.replace('"', "") for line in lines)
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    unquoted = (line.replace('"', "") for line in lines) if separator == ":" else lines
+    rows = csv.reader(unquoted, delimiter=separator, skipinitialspace=True)
     for row in rows:
         yield rows.line_num, [cell.strip().rstrip(",;").strip() for cell in row]
+
+
+def read_table(location, columns):  # type: ignore[no-untyped-def]
+    table = find_table(split_lines(read_text(location), location), location, columns)
+    if not table:
+        raise UserError(f"{location} has no header with the columns {', '.join(columns)}.")
+    return table.rows(columns)
