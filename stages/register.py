@@ -4,4 +4,4 @@ from pipeline.integrations.registry import register_stage
 from pipeline.integrations.stage import stage
 
 with stage() as (settings, places):
-    register_stage(settings.tracking, places)
+    register_stage(settings, places)

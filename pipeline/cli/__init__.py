@@ -6,8 +6,9 @@ from pipeline.cli.benchmark import benchmark
 from pipeline.cli.import_checkpoint import import_checkpoint
 from pipeline.cli.init import init
 from pipeline.cli.score import score
+from pipeline.cli.studio import studio
 from pipeline.cli.study import study
-from pipeline.cli.transfer import transfer
+from pipeline.cli.transfer import animate, export_pairs, transfer, try_on
 from pipeline.errors import plain_errors
 
 app = typer.Typer(
@@ -16,7 +17,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (init, transfer, import_checkpoint, score, benchmark):
+USING = transfer, try_on, animate, export_pairs, studio
+for command in (init, *USING, import_checkpoint, score, benchmark):
     app.command()(command)
 app.add_typer(study, name="study")
 

@@ -1,76 +1,149 @@
-"""`posewright transfer`."""
+"""`posewright transfer`, `try-on`, `animate` and `export-pairs`: a trained model put to use."""
 
-import tempfile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+import pipeline
 from pipeline.errors import UserError
 
 
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+_POSE = "A photo of the pose, or a keypoint file in the source's pixels (FILE, or TABLE#NAME)."
+ModelName = Annotated[
+    str, typer.Argument(help="A model folder, or an MLflow URI such as models:/casd@champion.")
+]
+Source = Annotated[str, _option("IMG", "The photo of the person.")]
+Out = Annotated[str, _option("PNG", "Where to write the result.")]
+SourcePose = Annotated[str | None, _option("FILE", "The source's joints, if you have them.")]
+SourceParsing = Annotated[str | None, _option("MAP", "The source's parsing, if you have it.")]
+Labels = Annotated[str | None, _option("SCHEME", "The maps' labels, if they cannot be detected.")]
+ParsingOut = Annotated[str | None, _option("PNG", "Also write CASD's predicted parsing.")]
+Annotator = Annotated[
+    str | None,
+    _option("DIR", "What finds joints and parsing. By default, the one beside the model."),
+]
+Seed = Annotated[int, typer.Option(min=0, help="Seeds SCA-GAN's noise.")]
+Precision = Annotated[
+    Literal["auto", "bf16", "fp32"], typer.Option(help="auto is bf16 where that is native.")
+]
+
+
 def transfer(
-    model: Annotated[
-        str, typer.Argument(help="A model folder, or an MLflow URI such as models:/casd@champion.")
-    ],
-    source: Annotated[Path, typer.Option(metavar="IMG", help="The photo of the person.")],
-    pose: Annotated[
-        str,
-        typer.Option(
-            metavar="FILE",
-            help="The new pose in the source's pixels: OpenPose JSON, or PATN's TABLE.csv#NAME.",
-        ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="PNG", help="Where to write the result.")],
-    source_pose: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The source's own joints, for SCA-GAN.")
-    ] = None,
-    source_parsing: Annotated[
-        Path | None, typer.Option(metavar="PNG", help="The source's LIP labels, for CASD.")
-    ] = None,
-    parsing_out: Annotated[
-        Path | None, typer.Option(metavar="PNG", help="Also write CASD's predicted parsing.")
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Seeds SCA-GAN's noise.")] = 0,
-    precision: Annotated[Literal["auto", "bf16", "fp32"], typer.Option()] = "auto",
+    model: ModelName,
+    source: Source,
+    pose: Annotated[str, _option("POSE", _POSE)],
+    out: Out,
+    source_pose: SourcePose = None,
+    source_parsing: SourceParsing = None,
+    labels: Labels = None,
+    parsing_out: ParsingOut = None,
+    edges_out: Annotated[str | None, _option("PNG", "Also write SCA-GAN's moved edges.")] = None,
+    annotator: Annotator = None,
+    seed: Seed = 0,
+    precision: Precision = "auto",
 ) -> None:
     """Show the person in a photo in another pose."""
-    from pipeline import files
-    from pipeline.data.images import read_photo
-    from pipeline.data.parsing import decode_labels
-    from pipeline.inference.poses import read_pose
-
-    _check_outputs([out, parsing_out], inputs=[source, source_parsing])
-    photo = read_photo(source)
-    joints = read_pose(pose, source.name, of_source=False)
-    source_joints = read_pose(source_pose, source.name, of_source=True) if source_pose else None
-    labels = None
-    if source_parsing:
-        labels = decode_labels(files.read_bytes(source_parsing), source_parsing, photo.size)
-
-    from pipeline.inference.model import Model
-
-    with tempfile.TemporaryDirectory(prefix="posewright-") as scratch:
-        if model.startswith(("models:/", "runs:/")):
-            from pipeline.integrations.registry import download_model
-
-            model = str(download_model(model, scratch))
-        loaded = Model.load(model, precision)
-    result = loaded.transfer(photo, joints, source_joints, labels, seed)
-    if parsing_out:
-        if result.parsing is None:
-            raise UserError("Only CASD predicts a parsing map. Leave out --parsing-out.")
-        files.write_bytes(parsing_out, loaded.png(result.parsing))
-    files.write_bytes(out, loaded.png(result.image))
+    _check([out, parsing_out, edges_out], [source, pose, source_pose, source_parsing])
+    loaded = pipeline.load(model, annotator, precision)
+    person = loaded.person(source, source_pose, source_parsing, labels)
+    loaded.transfer(person, pose, seed).save(out, parsing_out, edges_out)
 
 
-def _check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
-    taken = {path.resolve() for path in inputs if path}
-    for path in filter(None, outputs):
-        if path.suffix.lower() != ".png":
-            raise UserError(f"{path} would hold a PNG. Give it a name that ends in .png.")
-        if path.resolve() in taken:
-            raise UserError(
-                f"{path} is named twice, and would be overwritten. Choose another name."
-            )
-        taken.add(path.resolve())
+def try_on(
+    model: ModelName,
+    source: Source,
+    reference: Annotated[
+        list[str], _option("IMG", "The photo to take from, or one for each part.")
+    ],
+    part: Annotated[list[str], _option("upper|lower|head", "What to take. Repeat it for several.")],
+    out: Out,
+    pose: Annotated[str | None, _option("POSE", f"{_POSE} By default, the source's own.")] = None,
+    blend: Annotated[
+        float, typer.Option(min=0, max=1, help="From 0, the source's style, to 1, the reference's.")
+    ] = 1,
+    source_pose: SourcePose = None,
+    source_parsing: SourceParsing = None,
+    reference_parsing: Annotated[
+        list[str] | None, _option("MAP", "Each reference's parsing, if you have it.")
+    ] = None,
+    labels: Labels = None,
+    parsing_out: ParsingOut = None,
+    annotator: Annotator = None,
+    seed: Seed = 0,
+    precision: Precision = "auto",
+) -> None:
+    """Give the person in a photo the clothes or head of another, with a CASD model."""
+    maps: list[str | None] = [*(reference_parsing or [None] * len(reference))]
+    _check([out, parsing_out], [source, pose, source_pose, source_parsing, *reference, *maps])
+
+    from pipeline.inference.outfits import parts_in
+
+    parts = parts_in(part)
+    if len(reference) not in (1, len(parts)) or len(set(parts)) < len(parts):
+        raise UserError("Name each --part once, with one --reference for all or one for each.")
+    if len(maps) != len(reference):
+        raise UserError("Give a --reference-parsing for each --reference, or for none.")
+    loaded = pipeline.load(model, annotator, precision)
+    loaded.check_try_on(parts)
+    person = loaded.person(source, source_pose, source_parsing, labels)
+    others = [
+        loaded.person(one, None, own, labels) for one, own in zip(reference, maps, strict=True)
+    ]
+    worn = {name: others[n % len(others)] for n, name in enumerate(parts)}
+    loaded.transfer(loaded.dress(person, blend, **worn), pose, seed).save(out, parsing_out)
+
+
+def animate(
+    model: ModelName,
+    source: Source,
+    poses: Annotated[str, _option("DIR_OR_VIDEO", "A video, or a folder of photos or keypoints.")],
+    out: Annotated[str, _option("GIF_OR_MP4", "Where to write the result.")],
+    fps: Annotated[
+        float | None, _option("RATE", "By default a video's own, up to 30; 8 for a folder.")
+    ] = None,
+    smooth: Annotated[bool, typer.Option(help="Average away the joints' jitter.")] = True,
+    source_pose: SourcePose = None,
+    source_parsing: SourceParsing = None,
+    labels: Labels = None,
+    annotator: Annotator = None,
+    seed: Seed = 0,
+    precision: Precision = "auto",
+) -> None:
+    """Move the person in a photo through a sequence of poses."""
+    _check([out], [source, poses, source_pose, source_parsing], (".gif", ".mp4"))
+    loaded = pipeline.load(model, annotator, precision)
+    person = loaded.person(source, source_pose, source_parsing, labels)
+    loaded.animate(person, poses, seed, fps, smooth).save(out)
+
+
+def export_pairs(
+    model: ModelName,
+    sources: Annotated[str, _option("DIR", "A folder of photos of people.")],
+    out: Annotated[Path, _option("DIR", "A new folder for the pairs.")],
+    poses: Annotated[
+        str | None, _option("DIR", "Photos or keypoint files. By default, the other sources.")
+    ] = None,
+    each: Annotated[int, typer.Option(min=1, help="Poses for each source.")] = 4,
+    annotator: Annotator = None,
+    seed: Annotated[int, typer.Option(min=0, help="Seeds the choice of poses.")] = 0,
+    precision: Precision = "auto",
+) -> None:
+    """Generate photos with CASD's predicted parsing, to train a human parser on."""
+    from pipeline.inference import export
+
+    loaded = pipeline.load(model, annotator, precision)
+    typer.echo(f"{out} holds {export.export_pairs(loaded, sources, out, poses, each, seed)} pairs.")
+
+
+def _check(
+    outputs: list[str | None], inputs: list[str | None], suffixes: tuple[str, ...] = (".png",)
+) -> None:
+    """Before the seconds that a model takes to load."""
+    from pipeline.inference.inputs import check_outputs
+
+    check_outputs(filter(None, outputs), filter(None, inputs), suffixes)

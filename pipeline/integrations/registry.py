@@ -1,53 +1,62 @@
-"""The `register` stage, and the way back from a registry URI to a model folder."""
+"""The `register` stage, and the way back from a registry URI to a model."""
 
+import atexit
+import os
+import shutil
 import tempfile
-import warnings
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from pipeline import files
+from pipeline.annotation.folder import holds_annotator
 from pipeline.config import layout
 from pipeline.config.params import read_params
-from pipeline.config.settings import Tracking
+from pipeline.config.settings import Settings, Tracking
 from pipeline.errors import UserError
+from pipeline.inference.model import Model
+from pipeline.integrations.card import model_card
+from pipeline.integrations.packing import digest_of, log_model
 from pipeline.integrations.store import mlflow, open_store, plain_store_errors
 from pipeline.integrations.tracking import TrackedRun
-from pipeline.models.folder import CONFIG, WEIGHTS, read_config
+from pipeline.models.folder import WEIGHTS, read_config
 
 CHAMPION = "champion"
-_SERVED = Path(__file__).with_name("served.py")
-# What inference imports. posewright's own code is packed into the model.
-_REQUIREMENTS = (
-    *("mlflow", "torch", "numpy", "scipy", "pillow"),
-    *("pyarrow", "pydantic", "safetensors"),
-)
+_FIX = "Run this in the workspace that registered it, or set MLFLOW_TRACKING_URI."
 
 
-def register_stage(tracking: Tracking, places: layout.Places) -> None:
+def register_stage(settings: Settings, places: layout.Places) -> None:
     details, versions = files.read_json(f"{places.input(layout.EVALUATION)}/scores.json"), {}
-    for name in layout.FINAL_MODELS:
-        source = places.input(f"{layout.MODELS}/{name}")
-        # MLflow packs only local files.
-        with tempfile.TemporaryDirectory(prefix="posewright-") as scratch, plain_store_errors():
-            for part in (WEIGHTS, CONFIG):
+    with tempfile.TemporaryDirectory(prefix="posewright-") as scratch, plain_store_errors():
+
+        def local(name: str) -> str:
+            """MLflow packs only local files."""
+            source = places.input(f"{layout.MODELS}/{name}")
+            if not files.is_remote(source):
+                return source.removeprefix("file://")
+            for part in files.tree(source):
                 files.write_bytes(f"{scratch}/{name}/{part}", files.read_bytes(f"{source}/{part}"))
-            versions[name] = register(name, f"{scratch}/{name}", details, tracking)
+            return f"{scratch}/{name}"
+
+        annotator = local("annotator") if holds_annotator(places.input(layout.ANNOTATOR)) else None
+        for name in layout.FINAL_MODELS:
+            versions[name] = register(name, local(name), annotator, details, settings)
     files.write_json(places.output(layout.REGISTERED), versions)
 
 
 def register(
-    name: str, folder: str, details: Mapping[str, Any], tracking: Tracking
+    name: str, folder: str, annotator: str | None, details: Mapping[str, Any], settings: Settings
 ) -> dict[str, Any]:
     """Log the final scores to the model's run, and add a version unless this model has one."""
     origin = read_config(folder)[1]
     if (scored := details["models"][name]["run"]) != origin["run"]:
         raise UserError(f"The scores are of {scored}, not {origin['run']}. Run evaluate again.")
-    run = TrackedRun(tracking, origin["run"], {"data_hash": origin["data_hash"]})
+    run = TrackedRun(settings.tracking, origin["run"], {"data_hash": origin["data_hash"]})
     client, protocol = run.client, details["protocol"]
-    parts = f"{folder}/{WEIGHTS}", f"{folder}/{CONFIG}", _SERVED
-    digest = files.fingerprint([files.sha256(part) for part in parts])
+    card, digest = (
+        model_card(folder, annotator, details, settings.data),
+        digest_of(folder, annotator),
+    )
     with mlflow.start_run(run_id=run.id):
         scores = details["scores"][name]
         values = {f"test/{protocol}/{key}": score["value"] for key, score in scores.items()}
@@ -56,15 +65,15 @@ def register(
         mlflow.log_dict(dict(details), f"test/{protocol}.json")
         known = client.search_model_versions(f"name = '{name}' and tags.digest = '{digest}'")
         if known:
-            entry = known[0]
+            entry = client.update_model_version(name, known[0].version, card)
         else:
             tags = {key: str(value) for key, value in origin.items() if value is not None}
             tags |= {"digest": digest, "commit": run.commit}
             if not client.search_registered_models(f"name = '{name}'"):
                 client.create_registered_model(name)
-            logged = _log_model(name, folder)
+            logged = log_model(name, folder, annotator, card)
             entry = client.create_model_version(
-                name, logged.model_uri, run.id, tags, model_id=logged.model_id
+                name, logged.model_uri, run.id, tags, description=card, model_id=logged.model_id
             )
     holder = client.get_registered_model(name).aliases.get(CHAMPION)
     # A rerun must not undo a choice made by hand.
@@ -92,41 +101,21 @@ def beats(challenger: Mapping[str, str], holder: Mapping[str, str] | None) -> bo
     return comparable and float(challenger[score]) < float(holder[score])
 
 
-def _log_model(name: str, folder: str) -> mlflow.models.model.ModelInfo:
-    # An example would put a photo from the user's data into every registered model.
-    warnings.filterwarnings("ignore", ".*An input example was not provided")
-    types = mlflow.types
-    inputs = [
-        types.ColSpec("binary", "source"),
-        types.ColSpec("string", "pose"),
-        types.ColSpec("binary", "source_parsing", required=False),
-        types.ColSpec("string", "source_pose", required=False),
-    ]
-    return mlflow.pyfunc.log_model(
-        name=name,
-        python_model=str(_SERVED),
-        artifacts={"model": folder},
-        code_paths=[str(Path(__file__).parent.parent)],
-        signature=mlflow.models.ModelSignature(
-            types.Schema([*inputs]),
-            types.Schema([types.ColSpec("binary", "image")]),
-            types.ParamSchema([types.ParamSpec("seed", "long", 0)]),
-        ),
-        pip_requirements=[f"{lib}=={version(lib).partition('+')[0]}" for lib in _REQUIREMENTS],
-    )
-
-
-def download_model(uri: str, destination: str) -> Path:
-    """The model folder inside a registered model, from this workspace's store."""
-    open_store(read_params().tracking if Path("params.yaml").exists() else Tracking())
+def load_registered(uri: str, annotator: files.Location | None, precision: str) -> Model:
+    """From this workspace's store."""
+    store = read_params().tracking if Path("params.yaml").exists() else Tracking()
+    if not (store.uri or os.environ.get("MLFLOW_TRACKING_URI") or Path("mlflow.db").exists()):
+        raise UserError(f"{uri} cannot be fetched: there is no mlflow.db here. {_FIX}")
+    open_store(store)
+    scratch = tempfile.mkdtemp(prefix="posewright-")
+    # The annotator is read only when a photo first needs it.
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     try:
-        root = Path(mlflow.artifacts.download_artifacts(uri, dst_path=destination))
+        root = Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch))
     except mlflow.MlflowException as error:
-        raise UserError(
-            f"{uri} cannot be fetched: {error.message} Check its version or alias, and run this "
-            "in the workspace that registered it or set MLFLOW_TRACKING_URI."
-        ) from error
-    found = next(root.rglob(WEIGHTS), None)
+        cause = error.message.rstrip(".")
+        raise UserError(f"{uri} cannot be fetched: {cause}. Check its name. {_FIX}") from error
+    found = next(root.glob(f"artifacts/*/{WEIGHTS}"), None)
     if found is None:
         raise UserError(f"{uri} is not a posewright model: it has no {WEIGHTS}.")
-    return found.parent
+    return Model.load(found.parent, annotator, precision)

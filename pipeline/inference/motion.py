@@ -1,0 +1,182 @@
+"""A sequence of poses, from a video, a folder or a list, with its jitter smoothed away."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter1d
+
+from pipeline import files
+from pipeline.annotation.finding import cut, frame_around, look_for_person
+from pipeline.annotation.interface import Annotator, Box, Framing
+from pipeline.data.geometry import Placement
+from pipeline.data.images import is_photo_name
+from pipeline.data.reading.keypoints import no_joints, read_poses
+from pipeline.errors import UserError
+from pipeline.inference.inputs import in_natural_order, name_of, open_photo, paths_in
+from pipeline.inference.poses import KEYPOINT_SUFFIXES, is_keypoints, on_photo
+from pipeline.inference.subjects import Finder, Pose, Skeleton, Subject, Trace, joints_for, noted
+from pipeline.inference.video import MOST_FPS, check_length, opened_video
+from pipeline.progress import with_progress
+
+STILLS_FPS = 8
+# The smoothing's spread: in frames, and as a share of the picture's height.
+_FRAMES, _JITTER = 1.5, 0.025
+# How long the frame takes to follow a person, and how far from its middle it lets them go.
+_FOLLOW_SECONDS, _OFF_CENTRE = 0.3, 0.12
+
+# (frames, 18, 2) joints in the subject's image, and the number of people in each frame.
+type Seen = tuple[np.ndarray, Sequence[int]]
+
+
+def read_motion(
+    poses: files.Location | Sequence[Pose],
+    finder: Finder,
+    subject: Subject,
+    fps: float | None,
+    smooth: bool,
+) -> tuple[np.ndarray, float, Trace]:
+    """(frames, 18, 2) joints in the subject's image, and their rate."""
+    if fps is not None and not 0.1 <= fps <= MOST_FPS:
+        raise UserError(f"fps must be from 0.1 to {MOST_FPS}, not {fps:g}.")
+    name, trace = name_of(poses, "The list of poses"), Trace(files=paths_in(poses))
+    if not isinstance(poses, str | Path):
+        check_length(len(poses), name)
+        found = [joints_for(subject, finder.posed(pose)) for pose in poses]
+        track, people = np.array([joints for joints, _ in found]), [1] * len(found)
+        trace |= Trace(files=paths_in(*poses))
+    elif files.is_folder(poses) or is_keypoints(poses):
+        stills = files_of(poses)
+        check_length(len(stills), name)
+        trace |= Trace(files=paths_in(*stills))
+        if is_keypoints(stills[0]):
+            track, people = _from_keypoints(stills, subject)
+        else:
+            track, people = _from_photos(stills, finder.annotator(name, ["pose"]), subject)
+    elif not files.is_file(poses):
+        raise UserError(f"{poses} does not exist.")
+    else:
+        with opened_video(poses, fps) as (frames, fps, count):
+            frames = with_progress(frames, "finding poses", count, "frame")
+            track, people = _from_video(frames, fps, finder.annotator(name, ["pose"]), subject)
+
+    check_length(len(track), name)
+    if np.isnan(track).all():
+        raise UserError(f"{name} shows no person.")
+    empty = np.isnan(track).all(axis=(1, 2))
+    if crowded := sum(count > 1 for count in people):
+        trace |= noted(f"{name} shows several people in {crowded} frames. The largest is taken.")
+    if empty.any():
+        trace |= noted(f"{name} shows nobody in {empty.sum()} frames. They hold the last pose.")
+    track = track[_last_seen(~empty)]
+    return smoothed(track, subject.image.height) if smooth else track, fps or STILLS_FPS, trace
+
+
+def files_of(folder: files.Location) -> list[str]:
+    """A folder's photos or, if it has none, its keypoint files."""
+    if not files.is_folder(folder):
+        return [str(folder)]
+    names = in_natural_order(name for name in files.file_names(folder) if name[0] != ".")
+    found = [name for name in names if is_photo_name(name)]
+    found = found or [name for name in names if name.lower().endswith(KEYPOINT_SUFFIXES)]
+    if not found:
+        raise UserError(f"{folder} holds no photos or keypoint files.")
+    return [f"{str(folder).rstrip('/')}/{name}" for name in found]
+
+
+def smoothed(track: np.ndarray, height: float) -> np.ndarray:
+    """A bilateral filter in time: it averages a joint's jitter, and keeps its real jumps."""
+    reach = round(2 * _FRAMES)
+
+    def neighbours(joints: np.ndarray, steps: int) -> np.ndarray:
+        padded = np.pad(joints, [(reach, reach), (0, 0), (0, 0)], constant_values=np.nan)
+        return padded[reach + steps :][: len(joints)]
+
+    def nearness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        distance = np.linalg.norm(first - second, axis=-1, keepdims=True) / (_JITTER * height)
+        return np.nan_to_num(np.exp(-(distance**2) / 2))
+
+    # A joint that is lost for one frame would make its limb blink.
+    before, after = neighbours(track, -1), neighbours(track, 1)
+    track = np.where(np.isnan(track) & (nearness(before, after) > 0.1), (before + after) / 2, track)
+
+    pull, weights = np.zeros_like(track), np.ones_like(track)
+    for steps in (*range(-reach, 0), *range(1, reach + 1)):
+        other = neighbours(track, steps)
+        weight = nearness(other, track) * np.exp(-((steps / _FRAMES) ** 2) / 2)
+        pull += weight * np.nan_to_num(other - track)
+        weights += weight
+    return track + pull / weights
+
+
+def _last_seen(seen: np.ndarray) -> np.ndarray:
+    """For each frame, the latest that is `seen`. Those before the first take the first."""
+    return np.maximum.accumulate(np.where(seen, np.arange(len(seen)), seen.argmax()))
+
+
+def _from_keypoints(locations: Sequence[str], subject: Subject) -> Seen:
+    poses = [pose for location in locations for pose in read_poses(location)]
+    size = subject.frame.photo
+    track = np.array([on_photo(pose, size) if pose.people else no_joints() for pose in poses])
+    people = [pose.people for pose in poses]
+    return subject.framed(track) if any(people) else track, people
+
+
+def _from_photos(locations: Sequence[str], annotator: Annotator, subject: Subject) -> Seen:
+    track, people = [], []
+    for location in with_progress(locations, "finding poses", len(locations), "photo"):
+        seen = look_for_person(annotator, open_photo(location, location)[0])
+        skeleton = seen and Skeleton(seen.joints, seen.image.size)
+        track.append(skeleton.within(subject.image.size) if skeleton else no_joints())
+        people.append(seen.people if seen else 0)
+    return np.array(track), people
+
+
+def _from_video(
+    frames: Iterable[Image.Image], fps: float, annotator: Annotator, subject: Subject
+) -> Seen:
+    followed = list(_followed(frames, annotator))
+    seen = np.array([frame is not None for frame, _, _ in followed])
+    if not seen.any():
+        return no_joints()[None], [0]
+    # In the video's pixels: the joints, and each frame's corner and size.
+    track, views = np.full((len(seen), *no_joints().shape), np.nan), np.zeros((len(seen), 2, 2))
+    for n, (frame, joints, _) in enumerate(followed):
+        if frame:
+            scale = np.divide(frame.photo, frame.scaled)
+            track[n] = (joints + 0.5 - frame.corner) * scale
+            views[n] = np.negative(frame.corner) * scale, frame.canvas * scale
+    views = gaussian_filter1d(views[_last_seen(seen)], _FOLLOW_SECONDS * fps, 0, mode="nearest")
+    corners, sizes = views[:, :1], views[:, 1:]
+    scales = (subject.image.size / sizes).min(axis=-1, keepdims=True)
+    track = (track - corners - sizes / 2) * scales + np.divide(subject.image.size, 2) - 0.5
+    return track, [people for _, _, people in followed]
+
+
+def _followed(
+    images: Iterable[Image.Image], annotator: Annotator
+) -> Iterator[tuple[Placement | None, np.ndarray, int]]:
+    """A person is looked for where they last were. Only losing them costs a search."""
+    frame = None
+    for image in images:
+        seen = None
+        if frame and frame.photo == image.size:
+            [seen] = annotator.annotate([frame.image(image)])
+        if frame and seen and seen.people:
+            yield frame, seen.joints, len(seen.people)
+            frame = _keeping_up(frame, seen.people[0], annotator.framing)
+        elif found := look_for_person(annotator, image):
+            yield (frame := found.placement), found.joints, found.people
+        else:
+            yield (frame := None), no_joints(), 0
+
+
+def _keeping_up(frame: Placement, person: Box, framing: Framing) -> Placement:
+    """The same frame, unless its person has drifted, shrunk or outgrown it."""
+    corner = np.negative(frame.corner)
+    view = Box(*(np.r_[corner, corner + frame.canvas] / (frame.scaled * 2)).tolist())
+    cut_off = (person.top == 0 < view.top) or (person.bottom == 1 > view.bottom)
+    if abs(person.centre[0] - 0.5) < _OFF_CENTRE and person.height >= framing.least and not cut_off:
+        return frame
+    return cut(frame.photo, frame_around(person.inside(view), frame.photo, framing))

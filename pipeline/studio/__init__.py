@@ -1,0 +1,1 @@
+"""A web page, on this machine only, for trying the models."""
