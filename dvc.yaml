@@ -21,37 +21,72 @@ stages:
 
   weights:
     cmd: ${python} stages/weights.py
-    params: [backbones, evaluation.protocol, evaluation.metrics]
+    params: [backbones, annotator.backend, annotator.folder, evaluation.protocol, evaluation.metrics]
     deps:
       - stages/weights.py
       - ${code}/nn/weights.py
       - ${code}/nn/old_format.py
       - ${code}/evaluation/protocols.py
-    outs: [weights/training, weights/scoring]
+    outs: [weights/training, weights/scoring, weights/annotator]
 
   shard:
     cmd: ${python} stages/shard.py
-    params: [data]
+    params: [data, annotator.backend, annotator.folder]
     deps:
       - stages/shard.py
       - ${data.path}
+      - ${code}/body.py
+      - ${code}/config/data.py
       - ${code}/data/reading
       - ${code}/data/geometry.py
       - ${code}/data/images.py
+      - ${code}/data/parsing.py
       - ${code}/data/photo_layer.py
       - ${code}/data/shards.py
       - ${code}/data/splits.py
     outs: [data/shards]
 
+  train_annotator:
+    cmd: ${python} stages/train_annotator.py
+    params: [data, annotator]
+    deps:
+      - stages/train_annotator.py
+      - ${data.path}
+      - data/shards
+      - weights/annotator
+      - ${code}/annotation
+      - ${code}/batch.py
+      - ${code}/nn/backbones.py
+      - ${code}/nn/dinov2.py
+      - ${code}/config/annotator.py
+      - ${code}/body.py
+      - ${code}/config/data.py
+      - ${code}/data/reading
+      - ${code}/data/geometry.py
+      - ${code}/data/images.py
+      - ${code}/data/label_layers.py
+      - ${code}/data/parsing.py
+      - ${code}/data/shards.py
+      - ${code}/data/stored.py
+    outs: [models/annotator]
+
   pose:
     cmd: ${python} stages/pose.py
     deps:
       - stages/pose.py
-      - ${data.path}
       - data/shards
+      - models/annotator
+      - ${code}/annotation
+      - ${code}/batch.py
+      - ${code}/nn/backbones.py
+      - ${code}/nn/dinov2.py
+      - ${code}/body.py
+      - ${code}/config/data.py
       - ${code}/data/reading
+      - ${code}/data/geometry.py
       - ${code}/data/images.py
       - ${code}/data/label_layers.py
+      - ${code}/data/parsing.py
       - ${code}/data/shards.py
       - ${code}/data/stored.py
     outs: [data/pose]
@@ -77,6 +112,13 @@ stages:
       - stages/parsing.py
       - ${data.path}
       - data/shards
+      - models/annotator
+      - ${code}/annotation
+      - ${code}/batch.py
+      - ${code}/nn/backbones.py
+      - ${code}/nn/dinov2.py
+      - ${code}/body.py
+      - ${code}/config/data.py
       - ${code}/data/reading
       - ${code}/data/geometry.py
       - ${code}/data/images.py
@@ -98,6 +140,8 @@ stages:
       - data/parsing
       - weights/training
       - weights/scoring
+      - weights/annotator
+      - models/annotator
 
   train_pctnet:
     cmd: ${python} stages/train_pctnet.py
@@ -199,6 +243,8 @@ stages:
       - weights/scoring
       - models/casd
       - models/scagan
+      - models/annotator
+      - ${code}/annotation
       - ${code}/evaluation/cases.py
       - ${code}/evaluation/evaluate.py
       - ${code}/evaluation/exam.py
@@ -206,6 +252,7 @@ stages:
       - ${code}/evaluation/grids.py
       - ${code}/evaluation/networks.py
       - ${code}/evaluation/pixels.py
+      - ${code}/evaluation/pose_accuracy.py
       - ${code}/evaluation/protocols.py
       - ${code}/evaluation/references.py
       - ${code}/evaluation/scorer.py
@@ -223,17 +270,24 @@ stages:
       - ${code}/data/people.py
       - ${code}/data/shards.py
       - ${code}/data/stored.py
+      - ${code}/data/synthetic.py
     outs: [reports/evaluation]
     metrics: [reports/metrics.json]
 
   register:
     cmd: ${python} stages/register.py
-    params: [tracking.uri, tracking.experiment]
+    params: [data.path, tracking.uri, tracking.experiment]
     deps:
       - stages/register.py
       - models/casd
       - models/scagan
+      - models/annotator
       - reports/evaluation
+      - ${code}/annotation
+      - ${code}/inference
+      - ${code}/integrations/card.md
+      - ${code}/integrations/card.py
+      - ${code}/integrations/packing.py
       - ${code}/integrations/registry.py
       - ${code}/integrations/served.py
     # Uncached, or DVC would restore this file without registering anything.

@@ -47,7 +47,8 @@ def look_for_person(annotator: Annotator, photo: Image.Image) -> Sighting | None
             return Sighting(placement, image, seen.joints, seen.regions, 1)
     if not (people := annotator.search(photo)):
         return None
-    largest = max(people, key=lambda box: box.area)
+    # By area, an outstretched arm would count double.
+    largest = max(people, key=lambda box: box.height)
     placement = cut(photo.size, frame_around(largest, photo.size, framing))
     [seen] = annotator.annotate([image := placement.image(photo)])
     return Sighting(placement, image, seen.joints, seen.regions, len(people))

@@ -5,6 +5,7 @@ from typing import Any
 
 from pipeline import files
 from pipeline.annotation.interface import Annotator
+from pipeline.config.annotator import Pretrained
 from pipeline.errors import UserError
 
 FORMAT_VERSION = 1
@@ -32,6 +33,11 @@ def read_config(folder: files.Location) -> dict[str, Any]:
     return config
 
 
+def copy_folder(source: files.Location, target: files.Location) -> None:
+    for name in sorted(files.tree(source), key=lambda name: name == CONFIG):
+        files.write_bytes(f"{target}/{name}", files.read_bytes(f"{source}/{name}"))
+
+
 def holds_annotator(folder: files.Location) -> bool:
     """With `annotator.backend: none`, the stage still writes a folder, which says so."""
     return files.is_file(f"{folder}/{CONFIG}") and read_config(folder)["backend"] != "none"
@@ -46,9 +52,11 @@ def load_annotator(folder: files.Location, device: str = "auto") -> Annotator:
 
         return load_trained(folder, config, device)
     if config["backend"] == "transformers":
-        from pipeline.annotation.pretrained import load_pretrained
+        from pipeline.annotation.pretrained import load_pretrained, open_pretrained
 
-        return load_pretrained(None if from_hub else folder, device)
+        if from_hub:
+            return open_pretrained(Pretrained(), device)
+        return load_pretrained(folder, device)
     raise UserError(
         f"{folder} holds no annotator: it was written with annotator.backend: {config['backend']}. "
         "Set that to dinov2 or transformers, and run `dvc repro train_annotator`."

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pipeline import files
-from pipeline.annotation.figures import Maps, figures, joints_within, outlines
+from pipeline.annotation.figures import NECK, Maps, figures, joints_within, outlines
 from pipeline.annotation.finding import cut, frame_around
 from pipeline.annotation.folder import CONFIG, write_config
 from pipeline.annotation.head import Head, encode
@@ -29,6 +29,10 @@ _BATCH = 16
 _NEAR_PATCHES, _FAR_PATCHES = 600, 2000
 # Bounds on a search's time: the shapes that get a closer look, and the pixels kept for that.
 _MOST_SHAPES, _WORKING_SIDE = 24, 1400
+# The share of a closer look's height that its shape fills.
+_LOOSELY = 0.8
+# With this share of one box inside another, both show the same person.
+_SAME = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +61,25 @@ class TrainedAnnotator:
         shapes = [Box.around(mask) for maps in views for mask in outlines(maps)]
         people: list[Box] = []
         for shape in sorted(shapes, key=lambda box: -box.area)[:_MOST_SHAPES]:
-            if _is_new(shape, people):
-                for person in self._closer(photo, shape):
-                    people += [person] if _is_new(person, people) else []
+            if any(shape.share_in(known) > _SAME for known in people):
+                continue
+            person = self._closer(photo, shape)
+            if person and all(max(person.share_in(p), p.share_in(person)) < _SAME for p in people):
+                people.append(person)
         return people
 
-    def _closer(self, photo: Image.Image, shape: Box, tries: int = 3) -> list[Box]:
+    def _closer(self, photo: Image.Image, shape: Box, tries: int = 3) -> Box | None:
         """Who is there, seen at the scale of training. The shape may be just part of a person."""
-        frame = frame_around(shape, photo.size, replace(self.framing, usual=0.8))
+        frame = frame_around(shape, photo.size, replace(self.framing, usual=_LOOSELY))
         [seen] = self.annotate([cut(photo.size, frame, 2 * self.height).image(photo)])
         if not seen.people:
-            return []
-        person = seen.people[0].inside(frame)
-        cut_off = 0 < frame.top == person.top or (frame.bottom < 1 and seen.people[0].bottom == 1)
-        return self._closer(photo, person, tries - 1) if cut_off and tries > 1 else [person]
+            return None
+        within, person = seen.people[0], seen.people[0].inside(frame)
+        cut_off = (within.top == 0 and frame.top > 0) or (within.bottom == 1 and frame.bottom < 1)
+        if cut_off and tries > 1:
+            return self._closer(photo, person, tries - 1)
+        # Enlarged, much looks like a pair of legs.
+        return person if np.isfinite(seen.joints[NECK]).all() else None
 
     def _grid(self, size: tuple[int, int]) -> tuple[int, int]:
         """Columns and rows of patches at the height of training, unless that is a panorama."""
@@ -91,17 +100,13 @@ class TrainedAnnotator:
             self.head.likeness(features)[:, None], regions.shape[2:], mode="bilinear"
         )
         maps = (t.cpu().numpy() for t in (joints.sigmoid(), regions.argmax(1) > 0, likeness[:, 0]))
-        return list(zip(map(Maps, *maps), regions, strict=True))
+        return list(zip(map(Maps, *maps, strict=True), regions, strict=True))
 
 
 def _grid_of(size: tuple[int, int], patches: int) -> tuple[int, int]:
     scale = (patches / (size[0] * size[1])) ** 0.5
     columns, rows = (min(patches, max(1, round(side * scale))) for side in size)
     return columns, rows
-
-
-def _is_new(box: Box, people: Sequence[Box]) -> bool:
-    return all(box.share_in(person) < 0.7 for person in people)
 
 
 def _annotation(size: tuple[int, int], maps: Maps, logits: Tensor) -> Annotation:

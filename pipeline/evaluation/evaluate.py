@@ -12,12 +12,13 @@ from PIL import Image
 
 from pipeline import files
 from pipeline.config import layout
-from pipeline.data.images import encode_png
 from pipeline.data.shards import PHOTOS, Spread, data_hash, read_manifest, read_pairs, write_table
 from pipeline.data.stored import StoredPhotos
+from pipeline.data.synthetic import generated_png
 from pipeline.evaluation.cases import COLUMNS, extremes
 from pipeline.evaluation.exam import Exam, Examiner, Marks, examiner, swaps
 from pipeline.evaluation.grids import grid, pair_rows, spaced
+from pipeline.evaluation.pose_accuracy import PCK
 from pipeline.evaluation.protocols import REFERENCE_METRICS
 from pipeline.evaluation.references import cached_reference
 from pipeline.evaluation.scores import Score, summarise
@@ -54,8 +55,10 @@ def evaluate(exam: Exam, places: layout.Places, spread: Spread = map) -> None:
     write_table(f"{folder}/pairs.parquet", pairs)
     _write_grids(local, pairs.to_pylist(), folder)
     for system, own in values.items():
-        shown = (f"{name} {own[name]:.3f}" for name in exam.settings.metrics if name in own)
+        shown = (f"{name} {own[name]:.3f}" for name in (*exam.settings.metrics, PCK) if name in own)
         print(f"{system:12} {', '.join(shown)}")
+    if skipped := read_manifest(exam.data, PHOTOS)["counts"]["test"].get("skipped"):
+        print(f"These scores leave out {skipped} skipped test pairs; see the shard stage's log.")
 
 
 def score_models(exam: Exam, spread: Spread = map) -> dict[str, dict[str, Score]]:
@@ -126,7 +129,7 @@ def _reference(exam: Exam, spread: Spread) -> Tally:
 def _scores(exam: Exam, marks: Marks, reference: Tally) -> dict[str, dict[str, Score]]:
     scores: dict[str, dict[str, Score]] = {model: {} for model in layout.FINAL_MODELS}
     for (system, variant), tally in marks.tallies.items():
-        metrics = ("lpips_vgg", "fid") if variant else exam.settings.metrics
+        metrics = ("lpips_vgg", "fid") if variant else (*exam.settings.metrics, PCK)
         found = summarise(tally, reference, exam.protocol, metrics, exam.weights)
         suffix = f"_{variant}" if variant else ""
         scores.setdefault(system, {}).update({name + suffix: found[name] for name in found})
@@ -158,7 +161,7 @@ def _pair_table(local: Examiner, marks: Marks) -> pa.Table:
         side: [local.photos.name(key) for key in keys]
         for side, keys in zip(("source", "target"), local.keys.T, strict=True)
     } | {
-        f"{system}/{metric}": [values[row] for row in range(len(local.keys))]
+        f"{system}/{metric}": [values.get(row) for row in range(len(local.keys))]
         for (system, variant), tally in marks.tallies.items()
         for metric, values in tally.per_image.items()
         if not variant
@@ -185,4 +188,4 @@ def _write_grids(local: Examiner, pairs: list[dict[str, Any]], folder: str) -> N
             images |= {part: swapped.image for part, swapped in swaps(generator, batch, others)}
             sheets["swaps"] = {label: generator.shown(image) for label, image in images.items()}
         for kind, sheet in sheets.items():
-            files.write_bytes(f"{folder}/{model}_{kind}.png", encode_png(grid(sheet)))
+            files.write_bytes(f"{folder}/{model}_{kind}.png", generated_png(grid(sheet), model))

@@ -4,12 +4,13 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 import numpy as np
 from PIL import Image
 
+from pipeline.annotation.folder import holds_annotator, load_annotator
 from pipeline.batch import Batch, Generated
 from pipeline.config import layout
 from pipeline.config.evaluation import SCORING_BATCH, Evaluation
@@ -18,6 +19,7 @@ from pipeline.data.loader import Pairs
 from pipeline.data.shards import read_pairs
 from pipeline.data.stored import StoredPhotos
 from pipeline.data.synthetic import generated_png
+from pipeline.evaluation.pose_accuracy import PoseJudge
 from pipeline.evaluation.protocols import PROTOCOLS, Protocol
 from pipeline.evaluation.scorer import Scorer
 from pipeline.evaluation.scores import RegionOverlap
@@ -42,11 +44,14 @@ class Exam:
     # Model folders, by system.
     models: tuple[tuple[str, str], ...]
     weights: WeightFolder
+    # Without one there is no PCK.
+    annotator: str | None = None
     # Tells one exam's networks from another's in a worker that outlives both.
     sitting: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
     def in_workspace(cls, settings: Settings, places: layout.Places) -> Exam:
+        annotator = places.input(layout.ANNOTATOR)
         return cls(
             settings.evaluation,
             settings.compute.device,
@@ -55,6 +60,7 @@ class Exam:
             places.input(layout.DATA),
             tuple((name, places.input(f"{layout.MODELS}/{name}")) for name in layout.FINAL_MODELS),
             WeightFolder(places.input(layout.SCORING_WEIGHTS)),
+            annotator if holds_annotator(annotator) else None,
         )
 
     @property
@@ -103,6 +109,13 @@ class Examiner:
         metrics = exam.settings.metrics
         self.scorer = Scorer(exam.protocol, metrics, exam.weights, self.device.place)
 
+    @cached_property
+    def judge(self) -> PoseJudge | None:
+        folder = self.exam.annotator
+        return (
+            PoseJudge(load_annotator(folder, self.exam.device), self.exam.data) if folder else None
+        )
+
     def mark(self, rows: Sequence[int], mean_image: Image.Image) -> Marks:
         marks = Marks()
         for start in range(0, len(rows), step := self.exam.batch):
@@ -142,7 +155,7 @@ class Examiner:
         )
         marks, settings = Marks(), self.exam.settings
         for system, images in (("copy_source", sources), ("mean_image", [mean_image] * len(rows))):
-            marks.tallies[system, ""] = self.scorer.tally(images, targets, rows)
+            marks.tallies[system, ""] = self._scored(images, targets, rows)
         for model, generator in self.generators.items():
             batch, others = (
                 self.batch(model, rows),
@@ -150,7 +163,7 @@ class Examiner:
             )
             generated = generator(batch)
             results = self._results(model, generated, self.keys[rows, 1])
-            marks.tallies[model, ""] = self.scorer.tally(results, targets, rows)
+            marks.tallies[model, ""] = self._scored(results, targets, rows)
             if settings.export:
                 marks.images |= self._exported(model, rows, results)
             if "lpips_vgg" in settings.metrics:
@@ -171,6 +184,12 @@ class Examiner:
                         )
         return marks
 
+    def _scored(
+        self, results: list[Image.Image], targets: list[Image.Image], rows: list[int]
+    ) -> Tally:
+        tally = self.scorer.tally(results, targets, rows)
+        return tally + self.judge.tally(results, self.keys[rows, 1], rows) if self.judge else tally
+
     def _results(self, model: str, generated: Generated, keys: np.ndarray) -> list[Image.Image]:
         """Each in the frame of the photo whose pose it has."""
         pictures = self.generators[model].shown(generated.image)
@@ -185,7 +204,8 @@ class Examiner:
     ) -> dict[str, bytes]:
         images = {}
         for keys, result in zip(self.keys[rows], results, strict=True):
-            source, target = (PurePosixPath(self.photos.name(key)).stem for key in keys)
+            names = (PurePosixPath(self.photos.name(key)).with_suffix("") for key in keys)
+            source, target = ("_".join(name.parts) for name in names)
             content = generated_png(result, self.generators[model].blueprint.model)
             images[f"{model}/{source}_2_{target}.png"] = content
         return images

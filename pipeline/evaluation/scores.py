@@ -52,7 +52,7 @@ def summarise(
     comparable = min(len(generated), len(real)) >= 2
     scores = {}
     for name in names:
-        if name in tally.per_image:
+        if tally.per_image.get(name):
             score = _mean(name, tally.per_image[name].values())
         elif name == "inception_score" and generated:
             score = _inception_score(tally)

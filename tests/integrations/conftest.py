@@ -28,6 +28,7 @@ SMALL = {"inputs": {"size": [32, 24]}}
 QUICK = {
     "mannequins": {"train_outfits": 12, "test_outfits": 3, "views": 2, "size": [64, 48]},
     "data": {"validation": 0.2, "photos_per_shard": 8},
+    "annotator": {"height": 56, "samples": 8, "steps": 2},
     "casd": SMALL | {"training": {"steps": 42}},
     "scagan": SMALL,
     "pctnet": {"training": {"steps": 10}},

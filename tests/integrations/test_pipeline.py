@@ -23,7 +23,8 @@ def stages_run(output):
 def test_a_run_ends_in_scores_a_report_and_no_process(finished):
     scores = finished.json("reports/metrics.json")
     assert set(scores) == {"casd", "scagan", "copy_source", "mean_image"}
-    assert all({"ssim", "psnr", "lpips_vgg", "fid"} <= set(own) for own in scores.values())
+    assert all({"ssim", "psnr", "lpips_vgg", "fid", "pck"} <= set(own) for own in scores.values())
+    assert finished.json("models/annotator/config.json")["scores"]["test"]["photos"] == 6
     assert finished.run_name("casd") in (finished.folder / "reports/index.html").read_text()
     assert re.search(r"42/42 .* pairs/s", finished.output)
     assert not re.search("warning|traceback", finished.output, re.IGNORECASE)
@@ -192,5 +193,5 @@ def test_a_mistake_gets_one_message_before_any_work(copy, mistake, message):
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
 def test_an_install_from_a_git_url_works(new_workspace):
     space = new_workspace(f"git+{ROOT.as_uri()}")
-    assert stages_run(space.repro("pose")) == {"dataset", "shard", "pose"}
+    assert stages_run(space.repro("edges")) == {"dataset", "shard", "edges"}
     assert space.code.is_relative_to(space.python.parents[1])
