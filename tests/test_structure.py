@@ -11,19 +11,9 @@ from pipeline.train.job import code_files
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "pipeline"
 LAYERS = [
-    *(
-        "cli",
-        "studio",
-        "integrations",
-        "benchmark",
-        "inference",
-        "evaluation",
-        "annotation",
-        "train",
-    ),
-    *("data", "models"),
-    *("losses", "nn", "config", "batch", "body", "progress", "lease", "cache", "background"),
-    *("files", "errors", "__init__"),
+    *("__init__", "cli", "studio", "integrations", "benchmark", "inference", "evaluation"),
+    *("annotation", "train", "data", "models", "losses", "nn", "config", "batch", "body"),
+    *("progress", "lease", "cache", "background", "files", "errors"),
 ]
 MODULES = sorted(PACKAGE.rglob("*.py"))
 

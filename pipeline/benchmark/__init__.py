@@ -2,17 +2,20 @@
 
 import difflib
 import multiprocessing
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
+from unittest.mock import patch
 
 from pipeline.config.layout import TEMPLATE
 from pipeline.config.params import changed, make_settings, read_yaml
 from pipeline.config.settings import Settings
 from pipeline.errors import UserError
+from pipeline.train import TRAINING_ENVIRONMENT
 
 # Each group is a module with a `measure`. Its rows, and the suffixes that they come with.
 _GROUPS = {
@@ -59,7 +62,11 @@ def run(rows: Sequence[str], options: Options) -> Iterator[tuple[str, dict[str, 
     """A new process gives each row a peak memory, and a heap, of its own."""
     settings = {row: settings_of(row, options.changes) for row in rows}
     for row in rows:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        variables = TRAINING_ENVIRONMENT if row.startswith("train.") else {}
+        with (
+            patch.dict(os.environ, variables),
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+        ):
             try:
                 yield row, process.submit(measure, row, settings[row], options).result()
             except BrokenProcessPool:

@@ -9,7 +9,7 @@ from pipeline.benchmark.inputs import random_batch, seeded_backbones, seeded_gen
 from pipeline.benchmark.timing import Measured, count_flops, rate
 from pipeline.config.settings import JobName, Settings
 from pipeline.models.base import build_objective
-from pipeline.nn.device import choose_device, dedicate_process
+from pipeline.nn.device import choose_device
 from pipeline.train.replay import PLAIN_CALLS
 from pipeline.train.start import compiles
 from pipeline.train.step import Trainer
@@ -35,7 +35,6 @@ def measure(model: JobName, settings: Settings, options: Options) -> Measured:
     for network in plain.networks.values():
         network.zero_grad()
 
-    dedicate_process()
     compiled = compiles(settings, model, device)
     trainer = Trainer(generator, objective, training, device, 0, compute.micro_batch, compiled)
     steps = itertools.cycle(range(training.steps or 1))

@@ -23,6 +23,7 @@ from pipeline.integrations.rendezvous import OneMachineConfig
 from pipeline.integrations.resources import Workers, plan_workers
 from pipeline.integrations.worker import work
 from pipeline.models.folder import WEIGHTS
+from pipeline.train import TRAINING_ENVIRONMENT
 from pipeline.train.checkpoint import Checkpoints
 from pipeline.train.job import Job, code_files
 
@@ -77,7 +78,11 @@ def _attempt(job: Job, workers: Workers, news: Queue, check: Callable[[], None])
                 use_gpu=bool(workers.gpus),
                 resources_per_worker={"CPU": workers.cpus, "GPU": workers.gpus},
             ),
-            run_config=ray.train.RunConfig(name=job.name, storage_path=unused),
+            run_config=ray.train.RunConfig(
+                name=job.name,
+                storage_path=unused,
+                worker_runtime_env={"env_vars": TRAINING_ENVIRONMENT},
+            ),
         )
         # On the main thread, `fit` would answer Ctrl-C by exiting as if it had succeeded.
         fitted = in_background(trainer.fit)

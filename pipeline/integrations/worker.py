@@ -13,7 +13,7 @@ from pipeline.errors import UserError
 from pipeline.evaluation.validation import Validation
 from pipeline.integrations.resources import Workers
 from pipeline.models.base import Generator
-from pipeline.nn.device import Device, choose_device, dedicate_process
+from pipeline.nn.device import Device, choose_device
 from pipeline.train.job import Job
 from pipeline.train.loop import Listener, train
 
@@ -21,7 +21,6 @@ SECONDS_BETWEEN_STEP_NEWS = 1
 
 
 def work(job: Job, workers: Workers, news: Queue) -> None:
-    dedicate_process()
     torch.set_num_threads(workers.threads)
     device = choose_device(workers.device, job.settings.compute.precision)
     reporter, context = _Reporter(job, device, news), ray.train.get_context()

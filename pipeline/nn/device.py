@@ -1,7 +1,5 @@
 """The device and the precision that a job runs in."""
 
-import ctypes
-import platform
 from dataclasses import dataclass
 
 import torch
@@ -51,14 +49,3 @@ def choose_device(device: str = "auto", precision: str = "auto") -> Device:
         features = torch.cpu.get_capabilities()
         native = any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
     return Device(place, bf16=native if precision == "auto" else precision == "bf16")
-
-
-def dedicate_process() -> None:
-    """Settings for a process that does nothing but train."""
-    torch.backends.cudnn.benchmark = True
-    # By default glibc returns each large tensor to the system, and the next is faulted in anew.
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(mmap_max, 0)

@@ -9,6 +9,8 @@ from torch.nn import functional as F
 from pipeline.nn.backbones import Backbone
 from pipeline.nn.convolution import reflect_conv
 
+# An image of this many values is normalised alone on a CPU, which saves copying it twice.
+_LARGE = 2**18
 _Drawn = nn.Conv2d | nn.ConvTranspose2d | nn.Linear | nn.BatchNorm2d
 
 
@@ -33,14 +35,16 @@ def instance_norm(x: Tensor, scale: Tensor | None = None, shift: Tensor | None =
     count, channels, height, width = x.shape
     wide = torch.promote_types(x.dtype, torch.float32)
     scale = x.new_ones(()) if scale is None else scale
-    scale, shift = (
-        None if part is None else part.to(wide).expand(count, channels).flatten().contiguous()
-        for part in (scale, shift)
-    )
-    rows = x.permute(2, 3, 0, 1).reshape(height * width, count * channels).contiguous()
+    shift = x.new_zeros(()) if shift is None else shift
+    scale, shift = (part.to(wide).expand(count, channels) for part in (scale, shift))
+    if x.is_cpu and count > 1 and x.numel() > count * _LARGE:
+        return torch.cat(list(map(instance_norm, x.split(1), scale, shift, strict=True)))
+    rows = x.permute(0, 2, 3, 1).flatten(1, 2).transpose(0, 1).flatten(1).contiguous()
+    scale, shift = (part.flatten().contiguous() for part in (scale, shift))
     rows = F.batch_norm(rows, None, None, scale, shift, training=True)
-    x = rows.view(height, width, count, channels).permute(2, 3, 0, 1)
-    return x.contiguous(memory_format=torch.channels_last)
+    # Through a flat copy: torch does not know a single image as channels-last by other strides.
+    flat = rows.view(-1, count, channels).transpose(0, 1).flatten()
+    return flat.view(count, height, width, channels).permute(0, 3, 1, 2)
 
 
 class InstanceNorm(nn.Module):

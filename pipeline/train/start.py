@@ -32,7 +32,9 @@ def compiles(settings: Settings, model: JobName, device: Device) -> bool:
         return wanted
     training = settings.phase(model).training
     pixels = training.steps * training.batch * math.prod(settings.blueprint(model).inputs.size)
-    return has_compiler and pixels >= _REPAID_AFTER[device.place.type]
+    # Compiled parts cannot take Winograd's form, which gains a CPU more in fp32.
+    gains = device.bf16 or device.place.type == "cuda"
+    return gains and has_compiler and pixels >= _REPAID_AFTER[device.place.type]
 
 
 def starting_networks(job: Job) -> tuple[Generator, Objective]:

@@ -45,6 +45,7 @@ class Trainer:
         micro_batch: int | None = None,
         compiled: bool = False,
     ) -> None:
+        torch.backends.cudnn.benchmark = True  # every step has the same shapes
         self.generator, self.objective = device.hold(generator), device.hold(objective)
         device.freeze(objective.image_losses)
         self.training, self.device, self.seed = training, device, seed

@@ -9,9 +9,9 @@ from PIL import Image
 
 from pipeline.data.geometry import place
 from pipeline.data.images import read_photo
-from pipeline.data.parsing import decode_labels
 from pipeline.data.people import make_batch, placed_person
 from pipeline.data.reading.keypoints import read_keypoint_table
+from pipeline.data.reading.maps import decode_map
 from pipeline.errors import UserError
 from pipeline.models.folder import load_model, read_config, unpack
 from pipeline.models.released import import_checkpoint
@@ -44,7 +44,7 @@ def reference_batch(folder):
     joints = read_keypoint_table(folder / "keypoints.csv")
     placement = place(photo.size, photo.size[::-1], "stretch")
     parsing = folder / "source_parsing.png"
-    labels = decode_labels(parsing.read_bytes(), parsing, photo.size) if parsing.exists() else None
+    labels = decode_map(parsing.read_bytes(), parsing).labels if parsing.exists() else None
     source = placed_person(placement, photo, joints["source.png"], labels)
     if labels is None:
         source = source.with_edges(Image.open(folder / "source_edges.png").convert("L"))

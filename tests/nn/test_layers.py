@@ -15,19 +15,25 @@ def seeded():
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
-@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize(("count", "size"), [(1, (6, 5)), (3, (6, 5)), (2, (300, 220))])
 @pytest.mark.parametrize("affine", [None, "per channel", "per sample"])
-def test_instance_norm_and_its_gradients_are_torchs(layout, count, affine):
-    x = (2 * torch.randn(count, 4, 6, 5) + 1).contiguous(memory_format=layout).requires_grad_()
+def test_instance_norm_and_its_gradients_are_torchs(layout, count, size, affine):
+    x = (
+        (2 * torch.randn(count, 4, *size).double() + 1)
+        .contiguous(memory_format=layout)
+        .requires_grad_()
+    )
     shape = (count, 4) if affine == "per sample" else (4,)
-    parts = [torch.randn(shape, requires_grad=True) for _ in range(2 if affine else 0)]
+    parts = [torch.randn(shape).double().requires_grad_() for _ in range(2 if affine else 0)]
     found, expected = instance_norm(x, *parts), F.instance_norm(x)
     if affine:
         expected = expected * parts[0][..., None, None] + parts[1][..., None, None]
     torch.testing.assert_close(found, expected)
-    upstream = torch.randn(x.shape)
-    gradients = (torch.autograd.grad(y, [x, *parts], upstream) for y in (found, expected))
-    torch.testing.assert_close(*gradients)
+    assert found.is_contiguous(memory_format=torch.channels_last)
+    # At one image, `F.instance_norm` gets its gradient wrong if this is channels-last.
+    upstream = torch.randn(x.shape).double()
+    ours = torch.autograd.grad(found, [x, *parts], upstream.contiguous(memory_format=layout))
+    torch.testing.assert_close(ours, torch.autograd.grad(expected, [x, *parts], upstream))
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5])

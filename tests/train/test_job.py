@@ -111,4 +111,7 @@ def test_only_a_long_run_is_compiled(tmp_path, monkeypatch, wanted, steps, compi
     if compiler:
         (tmp_path / "g++").touch(0o755)
     changes = {"compute": {"compile": wanted}, "casd": {"training": {"steps": steps}}}
-    assert compiles(make_settings(changes), "casd", choose_device("cpu")) is expected
+    assert compiles(make_settings(changes), "casd", choose_device("cpu", "bf16")) is expected
+    assert compiles(make_settings(changes), "casd", choose_device("cpu", "fp32")) is (
+        wanted is True
+    )

@@ -15,7 +15,6 @@ from pipeline.data.images import encode_png
 from pipeline.data.mannequins.camera import Shot, shoot
 from pipeline.data.mannequins.outfit import random_outfit
 from pipeline.data.mannequins.skeleton import View, random_skeleton
-from pipeline.data.reading.deepfashion import PARSING_FOLDER
 from pipeline.data.shards import Spread
 
 # Far apart, so that neither split's outfits depend on the other's size.
@@ -111,5 +110,5 @@ def _encoded(shot: Shot, split: str, name: str) -> dict[str, bytes]:
     parsing.putpalette(PALETTE)
     return {
         f"{split}/{name}": photo.getvalue(),
-        f"{PARSING_FOLDER}/{PurePosixPath(name).stem}.png": encode_png(parsing),
+        f"semantic_merge3/{PurePosixPath(name).stem}.png": encode_png(parsing),
     }
