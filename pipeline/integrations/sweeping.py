@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import files
+from pipeline.annotation.filling import Filler
 from pipeline.config import layout
 from pipeline.config.data import MANNEQUINS
 from pipeline.config.params import parse_changes, read_params, read_yaml
@@ -82,7 +83,7 @@ def _plan(sweep: Sweep, trial: Trial, uri: str, stored: Any, places: layout.Plac
     tracking = trial.settings.tracking.model_copy(update={"uri": uri})
     settings = trial.settings.model_copy(update={"tracking": tracking})
     if _stored_from(settings) != stored:
-        places = _store_own_data(settings, places.input(layout.DATA))
+        places = _store_own_data(settings, places)
     if sweep.model == "casd":
         return Plan(trial.label, Job.in_workspace("casd", settings, places), None)
     job = replace(Job.in_workspace("isnet", settings, places), pctnet=None)
@@ -95,9 +96,11 @@ def _stored_from(settings: Settings) -> Any:
     return settings.model_dump(mode="json", include={"data", "mannequins", "backbones"})
 
 
-def _store_own_data(settings: Settings, usual: str) -> layout.Places:
+def _store_own_data(settings: Settings, usual: layout.Places) -> layout.Places:
     """For trials that vary those settings. Changes to the data set show in its `usual` layers."""
-    hashes = [data_hash(usual, (PHOTOS, POSE, PARSING), split) for split in SPLITS]
+    hashes = [
+        data_hash(usual.input(layout.DATA), (PHOTOS, POSE, PARSING), split) for split in SPLITS
+    ]
     key = files.fingerprint([_stored_from(settings), hashes])[:12]
     root = f"{settings.compute.runs_location}/data-{key}"
     places, backbones = layout.Places(root, root), settings.backbones
@@ -106,8 +109,10 @@ def _store_own_data(settings: Settings, usual: str) -> layout.Places:
             if settings.data.is_generated:
                 mannequins = settings.mannequins.model_dump()
                 write_mannequins(places.output(MANNEQUINS), **mannequins, spread=over_cores)
-            for write in (write_photos, write_poses, write_parsing):
-                write(settings.data, places, over_cores)
+            filler = Filler.in_workspace(settings, usual)
+            write_photos(settings.data, places, over_cores, settings.annotator.is_on)
+            write_poses(settings.data, places, over_cores, filler.joints if filler else None)
+            write_parsing(settings.data, places, over_cores, filler.regions if filler else None)
             weights = places.output(layout.TRAINING_WEIGHTS)
             store_weights(backbones.for_training, weights, backbones.files)
     return places

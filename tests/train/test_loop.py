@@ -60,7 +60,7 @@ def test_a_compiled_run_on_cuda_resumes_and_learns_as_a_plain_one(tiny_job, runn
     with pytest.raises(KeyboardInterrupt):
         running.run(compiled, running.Stop(5), device)
     found, expected = (
-        [entry["l1"] for entry in running.run(run, device=device).progress.history]
+        [entry["loss/l1"] for entry in running.run(run, device=device).progress.history]
         for run in (compiled, job(False))
     )
     assert found == pytest.approx(expected, rel=0.05)
