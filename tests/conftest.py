@@ -1,4 +1,5 @@
 import os
+import shutil
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
@@ -134,3 +135,16 @@ def taught(tmp_path_factory):
         folder=folder,
         annotator=load_annotator(folder, "cpu"),
     )
+
+
+@pytest.fixture
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = os.environ.get("POSEWRIGHT_CHROMIUM") or shutil.which("chromium")
+    if not chromium:
+        pytest.skip("no chromium on PATH; install it or set POSEWRIGHT_CHROMIUM")
+    flags = "gpu", "quic", "background-networking", "component-update", "sync"
+    with playwright.sync_playwright() as driver:
+        arguments = [f"--disable-{flag}" for flag in flags]
+        with driver.chromium.launch(executable_path=chromium, args=arguments) as launched:
+            yield launched
