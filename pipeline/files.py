@@ -6,7 +6,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -93,13 +93,30 @@ def file_names(folder: Location) -> list[str]:
 
 
 def tree(folder: Location) -> list[str]:
-    """The sorted paths, from a folder, of all the files below it."""
+    """The sorted paths, from a folder, of the files below it. Hidden ones are left out."""
 
     def walk(system: fs.FileSystem, path: str) -> list[str]:
+        if system.type_name == "local":
+            return sorted(_walk(path, "", ()))
         found = system.get_file_info(fs.FileSelector(path, recursive=True))
-        return sorted(info.path.removeprefix(path).lstrip("/") for info in found if info.is_file)
+        paths = (info.path.removeprefix(path).lstrip("/") for info in found if info.is_file)
+        return sorted(path for path in paths if "/." not in f"/{path}")
 
     return _using(folder, walk)
+
+
+def _walk(folder: str, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
+    """Arrow's own walk ends at a loop of links, or at one name that is not UTF-8."""
+    real = Path(folder).resolve()
+    if any(other.is_relative_to(real) for other in above):
+        return
+    for entry in list(os.scandir(folder)):
+        if entry.name.startswith(".") or entry.name == "lost+found":
+            continue
+        if entry.is_dir():
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real))
+        elif entry.is_file():
+            yield prefix + entry.name
 
 
 def read_at_most(location: Location, most: int) -> bytes:

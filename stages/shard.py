@@ -5,4 +5,4 @@ from pipeline.integrations.fan_out import over_cores
 from pipeline.integrations.stage import stage
 
 with stage() as (settings, places):
-    write_photos(settings.data, places, over_cores)
+    write_photos(settings.data, places, over_cores, settings.annotator.is_on)

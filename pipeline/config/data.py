@@ -18,16 +18,16 @@ ANNOTATOR_HINT = (
 type SchemeName = Literal["lip", "cihp", "atr", "regions", "adgan", "spt"]
 _Label = Annotated[int, Field(ge=0, le=254)] | Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]
 _Side = Annotated[int, Field(ge=1, le=100_000)]
-# A folder, file or glob within the data set. Or `auto`, or `none` to ignore such files.
-_Files = Annotated[str, Field(min_length=1, max_length=200)]
+# Folders, files or globs within the data set. Or `auto`, or `none` to ignore such files.
+type Files = str | tuple[str, ...]
 
 
 class Data(Section):
     path: str = Field(MANNEQUINS, min_length=1)
-    photos: _Files = "auto"
-    pairs: _Files = "auto"
-    keypoints: _Files = "auto"
-    parsing: _Files = "auto"
+    photos: Files = "auto"
+    pairs: Files = "auto"
+    keypoints: Files = "auto"
+    parsing: Files = "auto"
     outfits: Literal["auto", "folders"] = "auto"
     pairs_per_outfit: PositiveInt = 60
     # The (height, width) of the pictures in which the keypoints were found.

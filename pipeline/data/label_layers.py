@@ -15,10 +15,11 @@ from PIL import Image
 from pipeline.config.data import ANNOTATOR_HINT, Data
 from pipeline.config.layout import DATA, Places
 from pipeline.data.geometry import Placement, shrink
-from pipeline.data.images import encode_png, read_image_bytes
+from pipeline.data.images import encode_png
 from pipeline.data.parsing import Scheme, merge_regions
 from pipeline.data.reading.keypoints import no_joints
-from pipeline.data.reading.maps import check_labels, decode_map, fitted
+from pipeline.data.reading.maps import check_labels, read_labels
+from pipeline.data.reading.problems import listing
 from pipeline.data.shards import (
     PARSING,
     PHOTOS,
@@ -60,11 +61,10 @@ class SuppliedLabels:
         """The parser's own, in the photo's proportions and at any size."""
         if not self.has_regions[key]:
             return None
-        location = f"{self.settings.path}/{self._maps[key].as_py()}"
-        labels = decode_map(read_image_bytes(location), location, self.settings.colours).labels
-        check_labels(labels, self.scheme, location)
-        fit = self.photos.manifest["parsing"]["fit"]
-        return fitted(labels, self.photos.original_size(key), location, fit)
+        path, fit = self._maps[key].as_py(), self.photos.manifest["parsing"]["fit"]
+        labels = read_labels(self.settings, path, self.photos.original_size(key), fit)
+        check_labels(labels, self.scheme, path)
+        return labels
 
     def regions(self, key: int) -> Image.Image | None:
         """The labels as indices into REGIONS."""
@@ -79,10 +79,9 @@ def write_poses(
     gaps = {split: own.paired & ~own.has_joints for split, own in supplied.items()}
     found = _fill(supplied, gaps, "joints", annotate, _joints_in_original, spread)
     if empty := [place for place, joints in found.items() if np.isnan(joints).all()]:
-        split, key = empty[0]
+        paths = listing((supplied[split].photos.path(key) for split, key in empty), 100)
         raise UserError(
-            f"The annotator finds no person in {len(empty)} photos, such as "
-            f"{supplied[split].photos.path(key)}. Remove them, or supply their joints."
+            f"The annotator finds no person in these. Remove them, or add joints:{paths}"
         )
 
     def item(photos: StoredPhotos, key: int) -> np.ndarray:

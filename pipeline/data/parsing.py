@@ -64,9 +64,3 @@ def region_of_label(scheme: Scheme) -> list[int]:
         for label in labels:
             table[label] = REGIONS.index(region)
     return table
-
-
-def decode_labels(content: bytes, name: object, photo: tuple[int, int]) -> Image.Image:
-    from pipeline.data.reading.maps import decode_map, fitted
-
-    return fitted(decode_map(content, name).labels, photo, name)

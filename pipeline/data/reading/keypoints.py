@@ -138,11 +138,11 @@ def _from_json(text: str, name: str) -> list[Pose]:
         first = error.errors(include_input=False)[0]
         raise _other_json(name, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     if found.people is not None:
-        return [_largest([_from_triples(one.values, name) for one in found.people], name)]
+        return [_largest([joints_from_triples(one.values, name) for one in found.people], name)]
     people = defaultdict(list)
     for one in found.annotations:
         if one.keypoints:
-            people[one.image_id].append(_from_triples(one.keypoints, name))
+            people[one.image_id].append(joints_from_triples(one.keypoints, name))
     if not found.images or not people:
         raise _other_json(name, "it has no `people`, nor `images` and `annotations` with keypoints")
     return [
@@ -158,7 +158,7 @@ def _other_json(name: str, cause: str) -> UserError:
     )
 
 
-def _from_triples(values: list[float], name: str) -> np.ndarray:
+def joints_from_triples(values: list[float], name: str) -> np.ndarray:
     if len(values) / 3 not in _ORDERS:
         raise UserError(
             f"{name} holds {len(values)} numbers for a person. It needs x, y and a confidence for "
@@ -180,15 +180,3 @@ def _largest(
     seen = [joints for joints in people if not np.isnan(joints).all()]
     joints = max(seen, key=extent) if len(seen) > 1 else seen[0] if seen else no_joints()
     return Pose(joints, len(seen), place, photo, frame)
-
-
-def read_keypoint_table(location: files.Location) -> dict[str, np.ndarray]:
-    return {pose.photo: pose.joints for pose in read_poses(location)}
-
-
-def parse_openpose(text: str, name: object) -> np.ndarray:
-    return parse_poses(text, name)[0].joints
-
-
-def read_openpose(location: files.Location) -> np.ndarray:
-    return read_poses(location)[0].joints

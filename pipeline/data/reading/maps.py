@@ -10,7 +10,8 @@ from numpy.lib import format as npy
 from PIL import Image
 
 from pipeline.body import REGION_COLOURS
-from pipeline.data.images import check_size, opened
+from pipeline.config.data import Data
+from pipeline.data.images import check_size, opened, read_image_bytes
 from pipeline.data.parsing import UNKNOWN, Scheme, merge_regions, region_of_label
 from pipeline.data.reading.schemes import detect_scheme
 from pipeline.errors import UserError
@@ -154,6 +155,12 @@ def fitted(
         return labels.resize(size, Image.Resampling.NEAREST)
     left = (labels.width - size[0]) // 2
     return labels.crop((left, 0, left + size[0], size[1]))
+
+
+def read_labels(settings: Data, path: str, photo: tuple[int, int], fit: str | None) -> Image.Image:
+    """A data set's map, in the proportions of its (width, height) photo."""
+    content = read_image_bytes(f"{settings.path}/{path}")
+    return fitted(decode_map(content, path, settings.colours).labels, photo, path, fit)
 
 
 def check_labels(labels: Image.Image, scheme: Scheme, name: object) -> None:

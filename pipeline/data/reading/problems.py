@@ -60,7 +60,9 @@ class Findings:
         for problem in self.problems:
             if problem.kind not in _GRAVEST:
                 groups[problem.kind].append(problem.message)
-        kinds = [f"{kind.capitalize()} ({len(own):,}):{listing(own)}" for kind, own in groups.items()]
+        kinds = [
+            f"{kind.capitalize()} ({len(own):,}):{listing(own)}" for kind, own in groups.items()
+        ]
         return [*map(printable, self.notes), *kinds]
 
 

@@ -101,10 +101,3 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]
     rows = csv.reader(unquoted, delimiter=separator, skipinitialspace=True)
     for row in rows:
         yield rows.line_num, [cell.strip().rstrip(",;").strip() for cell in row]
-
-
-def read_table(location, columns):  # type: ignore[no-untyped-def]
-    table = find_table(split_lines(read_text(location), location), location, columns)
-    if not table:
-        raise UserError(f"{location} has no header with the columns {', '.join(columns)}.")
-    return table.rows(columns)
