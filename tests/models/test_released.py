@@ -10,7 +10,7 @@ from PIL import Image
 from pipeline.data.geometry import place
 from pipeline.data.images import read_photo
 from pipeline.data.people import make_batch, placed_person
-from pipeline.data.reading.keypoints import read_keypoint_table
+from pipeline.data.reading.keypoints import read_poses
 from pipeline.data.reading.maps import decode_map
 from pipeline.errors import UserError
 from pipeline.models.folder import load_model, read_config, unpack
@@ -41,7 +41,7 @@ def imported(state, folder):
 
 def reference_batch(folder):
     photo = read_photo(folder / "source.png")
-    joints = read_keypoint_table(folder / "keypoints.csv")
+    joints = {pose.photo: pose.joints for pose in read_poses(folder / "keypoints.csv")}
     placement = place(photo.size, photo.size[::-1], "stretch")
     parsing = folder / "source_parsing.png"
     labels = decode_map(parsing.read_bytes(), parsing).labels if parsing.exists() else None
