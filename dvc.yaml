@@ -41,9 +41,9 @@ stages:
       - ${code}/data/geometry.py
       - ${code}/data/images.py
       - ${code}/data/parsing.py
+      - ${code}/data/drawing.py
       - ${code}/data/photo_layer.py
       - ${code}/data/shards.py
-      - ${code}/data/splits.py
     outs: [data/shards]
 
   train_annotator:

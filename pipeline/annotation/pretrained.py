@@ -28,6 +28,8 @@ _CLASSES = {
 }
 _SURE_PERSON, _SURE_JOINT = 0.7, 0.3
 _COCO_JOINTS = 17
+# The least that DETR was trained at. Its default, 800, takes three times as long.
+_DETECTOR_SIDE = 480
 # What ATR's, LIP's and FASHN's classes are called, less "left", "right" and a plural's s.
 _WORDS = {
     "background": "background bag",
@@ -69,7 +71,7 @@ class PretrainedAnnotator:
         # The processor would fail on a strip that it shrinks to nothing.
         if max(photo.size) > 50 * min(photo.size):
             return []
-        outputs = self.detector.run(photo.reduce(max(1, min(photo.size) // 800)))
+        outputs = self.detector.run(photo.reduce(max(1, min(photo.size) // 1000)))
         [found] = self.detector.processor.post_process_object_detection(outputs, _SURE_PERSON)
         names = [self.detector.model.config.id2label[label] for label in found["labels"].tolist()]
         boxes = (Box(*edges) for edges in found["boxes"].clamp(0, 1).tolist())
@@ -107,6 +109,8 @@ class PretrainedAnnotator:
 def open_pretrained(models: Pretrained, device: str) -> PretrainedAnnotator:
     place = choose_device(device, "fp32").place
     detector, pose, parser = (_open(role, name, place) for role, name in models)
+    if side := detector.processor.size.get("shortest_edge"):
+        detector.processor.size["shortest_edge"] = min(side, _DETECTOR_SIDE)
     if "person" not in detector.model.config.id2label.values():
         raise UserError(f"{models.detector} has no class called person. Give a COCO detector.")
     if (count := pose.model.config.num_labels) != _COCO_JOINTS:
@@ -136,6 +140,7 @@ def _open(role: str, name: str, place: torch.device) -> Part:
         import transformers
 
         transformers.logging.disable_progress_bar()
+        transformers.logging.set_verbosity_error()  # what matters in its report is checked below
         model, report = getattr(transformers, _CLASSES[role]).from_pretrained(
             source, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
         )
