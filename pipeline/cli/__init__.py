@@ -3,6 +3,7 @@
 import typer
 
 from pipeline.cli.benchmark import benchmark
+from pipeline.cli.check import check
 from pipeline.cli.import_checkpoint import import_checkpoint
 from pipeline.cli.init import init
 from pipeline.cli.score import score
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 USING = transfer, try_on, animate, export_pairs, studio
-for command in (init, *USING, import_checkpoint, score, benchmark):
+for command in (init, check, *USING, import_checkpoint, score, benchmark):
     app.command()(command)
 app.add_typer(study, name="study")
 

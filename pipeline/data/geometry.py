@@ -70,7 +70,7 @@ def _scale(size: tuple[int, int], scale: float) -> tuple[int, int]:
 def _paste(
     image: Image.Image, size: tuple[int, int], corner: tuple[int, int], blank: int | tuple[int, ...]
 ) -> Image.Image:
-    if image.size == size:
+    if image.size == size and corner == (0, 0):
         return image
     canvas = Image.new(image.mode, size, blank)
     if palette := image.getpalette():
