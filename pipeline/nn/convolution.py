@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from pipeline.nn.winograd import Padding, Winograd
 
 # Below these, Winograd's transforms cost more than they save.
-_FEWEST_CHANNELS, _FEWEST_PIXELS = 64, 1024
+_FEWEST_CHANNELS, _FEWEST_PIXELS = 64, 640
 
 
 class Conv(nn.Conv2d):
