@@ -36,6 +36,7 @@ def check(
 ) -> None:
     """Read a data set as training would, and say what is in it and what is wrong."""
     from pipeline import files
+    from pipeline.config.data import ANNOTATOR_HINT
     from pipeline.data.images import encode_png
     from pipeline.data.reading.data_set import read_data_set
     from pipeline.data.sheet import contact_sheet
@@ -47,6 +48,10 @@ def check(
         raise UserError(f"--sheet: {sheet} lies inside the data set. Put it beside it.")
     settings = _settings(root, changes or [])
     found = read_data_set(settings.data, settings.annotator.is_on, _over_threads)
+    teachers = (photo for photo in found.photos if photo.parsing and photo.joints is not None)
+    if settings.annotator.is_trained_here and found.photos and not any(teachers):
+        cause = "annotator.backend is dinov2, but no photo has joints and parsing to learn from."
+        found.findings.add("unusable", f"{cause} {ANNOTATOR_HINT}")
     unusable, untrainable = found.findings.of("unusable"), found.findings.of("cannot train")
     if as_json:
         result = {

@@ -32,6 +32,6 @@ def with_skeleton(photo: Image.Image, joints: np.ndarray) -> Image.Image:
 
 
 def with_regions(photo: Image.Image, regions: np.ndarray, opacity: float = 0.6) -> Image.Image:
-    """A copy of the photo tinted by indices into REGIONS, of any size."""
+    """The photo in grey, tinted by indices into REGIONS, of any size."""
     colours = region_picture(regions).resize(photo.size, Image.Resampling.NEAREST)
-    return Image.blend(photo.convert("RGB"), colours.convert("RGB"), opacity)
+    return Image.blend(photo.convert("L").convert("RGB"), colours.convert("RGB"), opacity)

@@ -1,10 +1,12 @@
 """The `settings` stage: finds before any work what would otherwise stop, or spoil, a later one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
 from pipeline import files
+from pipeline.annotation.folder import holds_annotator
 from pipeline.config import layout
 from pipeline.config.evaluation import SHORTEST_SIDE
 from pipeline.config.settings import JobName, Settings
@@ -16,7 +18,7 @@ Problems = Iterator[tuple[str, str]]
 
 
 def check_settings(settings: Settings) -> None:
-    _report(settings, _paths, _sizes, _jobs, _scagan_start, _store)
+    _report(settings, _paths, _annotator, _sizes, _jobs, _scagan_start, _store)
 
 
 def check_sizes(settings: Settings) -> None:
@@ -38,6 +40,23 @@ def _paths(settings: Settings) -> Problems:
     for name, file in settings.backbones.files.items():
         if not files.is_file(file):
             yield f"backbones.files.{name}", f"there is no file {file}"
+
+
+def _annotator(settings: Settings) -> Problems:
+    if folder := settings.annotator.folder:
+        if problem := _deleted_by_dvc(folder, [layout.ANNOTATOR]):
+            yield "annotator.folder", problem
+        elif not holds_annotator(folder):
+            yield "annotator.folder", f"{folder} holds no annotator"
+    elif settings.annotator.backend == "transformers" and not find_spec("transformers"):
+        yield "annotator.backend", "it needs an extra: pip install 'posewright[annotators]'"
+
+
+def _deleted_by_dvc(folder: str, outputs: Iterable[str]) -> str | None:
+    place = Path(files.absolute(folder)).resolve()
+    if any(place.is_relative_to(Path(output).resolve()) for output in outputs):
+        return f"DVC deletes {folder} before training. Copy it elsewhere, and name the copy."
+    return None
 
 
 def _sizes(settings: Settings) -> Problems:
@@ -65,9 +84,9 @@ def _jobs(settings: Settings) -> Problems:
 
 
 def _unfit_start(settings: Settings, job: JobName, folder: str) -> str | None:
-    outputs = [Path(layout.MODELS, name).resolve() for name in ("pctnet", *layout.FINAL_MODELS)]
-    if any(map(Path(files.absolute(folder)).resolve().is_relative_to, outputs)):
-        return f"DVC deletes {folder} before training. Copy it elsewhere, and name the copy."
+    outputs = [f"{layout.MODELS}/{name}" for name in ("pctnet", *layout.FINAL_MODELS)]
+    if problem := _deleted_by_dvc(folder, outputs):
+        return problem
     if not files.is_folder(folder):
         return f"there is no folder {folder}"
     from pipeline.train.start import check_start  # imports torch

@@ -8,6 +8,7 @@ from typing import Any
 from PIL import Image
 
 from pipeline.config.settings import Tracking
+from pipeline.data.shards import PHOTOS, read_manifest
 from pipeline.integrations.environment import commit
 from pipeline.integrations.store import mlflow, open_experiment
 from pipeline.train.job import Job
@@ -44,7 +45,11 @@ class TrackedRun:
             **job.mathematical_phase(),
         }
         params = [mlflow.entities.Param(key, str(value)) for key, value in _flat(values)]
-        self.client.log_batch(self.id, params=params)
+        # Tags, as a parameter cannot change, and a run outlives changes to the test split.
+        counts = read_manifest(job.data, PHOTOS)["counts"]
+        skipped = {f"skipped_pairs.{split}": str(own["skipped"]) for split, own in counts.items()}
+        tags = [mlflow.entities.RunTag(*tag) for tag in skipped.items()]
+        self.client.log_batch(self.id, params=params, tags=tags)
         self.client.set_tag(self.id, "preset", job.settings.preset)
         self.client.update_run(self.id, status="RUNNING")
 

@@ -1,4 +1,5 @@
 import shutil
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,14 +25,17 @@ def squares(tmp_path_factory):
 
     It has 8 training and 2 test outfits, each a ring of 3 photos that are 48 wide and 64 high.
     """
-    root, random = tmp_path_factory.mktemp("squares"), np.random.default_rng(0)
+    root = tmp_path_factory.mktemp("squares")
+    centres = iter(
+        np.random.default_rng(0).permutation(list(product(range(14, 34), range(22, 42))))
+    )
     (root / "semantic_merge3").mkdir()
     for folder, outfits in (("train", "abcdefgh"), ("test", "yz")):
         (root / folder).mkdir()
         pairs, rows = ["from,to"], ["name:keypoints_y:keypoints_x"]
         for outfit in outfits:
             for view in range(3):
-                name, (x, y) = f"{outfit}{view}", random.integers((14, 22), (34, 42)).tolist()
+                name, (x, y) = f"{outfit}{view}", next(centres).tolist()
                 labels = np.zeros((64, 48), np.uint8)
                 labels[y - 6 : y + 7, x - 6 : x + 7] = 5
                 photo = np.where(labels[..., None], (255, 0, 0), 255).astype(np.uint8)

@@ -1,4 +1,6 @@
 import io
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -6,7 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from pipeline.data.images import decode_photo, encode_png, is_photo_name
+from pipeline.data.images import (
+    decode_photo,
+    decode_reduced,
+    encode_png,
+    is_photo_name,
+    upright_rgb,
+)
 from pipeline.data.synthetic import generated_png
 from pipeline.errors import UserError
 
@@ -24,6 +32,8 @@ def saved(image, kind="PNG", **options):
     [
         ("L", 70, "PNG", {}, (70, 70, 70)),
         ("I;16", 257 * 70, "PNG", {}, (70, 70, 70)),
+        ("I", 257 * 70, "TIFF", {}, (70, 70, 70)),
+        ("LA", (0, 51), "PNG", {}, (204, 204, 204)),
         ("RGBA", (0, 0, 255, 51), "PNG", {}, (204, 204, 255)),
         ("P", 0, "PNG", {"transparency": 0}, (255, 255, 255)),
         ("CMYK", (255, 0, 0, 0), "JPEG", {}, (0, 255, 255)),
@@ -36,22 +46,44 @@ def test_every_kind_of_photo_becomes_rgb(mode, value, kind, options, colour):
     assert decode_photo(content, "photo").getcolors() == [(64, colour)]
 
 
-def test_a_phones_photo_is_turned_upright():
+def on_its_side(pixels, kind, **options):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
-    photo = decode_photo(saved(Image.fromarray(NOISE), exif=exif), "photo")
-    np.testing.assert_array_equal(photo, np.rot90(NOISE, -1))
+    return saved(Image.fromarray(pixels), kind, exif=exif.tobytes(), **options)
 
 
-def test_a_damaged_or_huge_photo_is_named(monkeypatch):
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "HEIF", "AVIF", "TIFF"])
+def test_a_phones_photo_is_turned_upright_once(kind):
+    pixels = np.kron(NOISE[..., :1], np.ones((16, 16, 3), np.uint8))
+    content = on_its_side(pixels, kind)
+    original = Image.open(io.BytesIO(content))
+    for photo in (decode_photo(content, "photo"), upright_rgb(upright_rgb(original))):
+        assert np.abs(np.asarray(photo, int) - np.rot90(pixels, -1)).mean() < 3
+
+
+@pytest.mark.parametrize(("kind", "size"), [("JPEG", (24, 16)), ("PNG", (96, 64))])
+def test_a_jpeg_is_decoded_no_larger_than_needed(kind, size):
+    photo, full = decode_reduced(on_its_side(np.zeros((96, 64, 3), np.uint8), kind), "photo", 10)
+    assert (photo.size, full) == (size, (96, 64))
+
+
+def test_a_damaged_photo_is_named():
     png = encode_png(Image.fromarray(NOISE))
     short_header = png[:11] + b"\1" + png[12:]
     for content in (b"", b"<html>", png[:60], short_header):
-        with pytest.raises(UserError, match=r"^a\.png (is not|cannot be read as) an image"):
+        with pytest.raises(
+            UserError, match=r"^a\.png (is empty|(is not|cannot be read as) an image)"
+        ):
             decode_photo(content, "a.png")
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    with pytest.raises(UserError, match="exceeds limit"):
-        decode_photo(png, "a.png")
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [11_314, 60_000])
+def test_a_huge_photo_is_refused_by_its_header(side):
+    png = encode_png(Image.fromarray(NOISE))
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    with pytest.raises(UserError, match="limit of 128 megapixels"):
+        decode_photo(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:], "a.png")
 
 
 @given(st.sampled_from(["PNG", "JPEG", "WEBP", "BMP"]), st.floats(0, 1))

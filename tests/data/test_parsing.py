@@ -1,11 +1,11 @@
+from typing import get_args
+
 import numpy as np
-import pytest
 from PIL import Image
 
 from pipeline.body import REGIONS
-from pipeline.data.images import encode_png
-from pipeline.data.parsing import LIP, decode_labels, merge_regions
-from pipeline.errors import UserError
+from pipeline.config.data import SchemeName
+from pipeline.data.parsing import LIP, SCHEMES, merge_regions
 
 LABELS = np.arange(20, dtype=np.uint8).reshape(5, 4)
 
@@ -23,22 +23,7 @@ def test_each_of_lips_labels_has_its_region():
     assert [REGIONS[index] for index in merged.flat] == regions
 
 
-@pytest.mark.parametrize("palette", [False, True])
-def test_a_map_gives_its_numbers_at_any_scale_of_its_photo(palette):
-    image = Image.fromarray(LABELS)
-    if palette:
-        image.putpalette(bytes(range(255, 195, -1)))
-    np.testing.assert_array_equal(decode_labels(encode_png(image), "map", (400, 501)), LABELS)
-
-
-@pytest.mark.parametrize(
-    ("image", "message"),
-    [
-        (Image.new("RGB", (4, 5)), "map is a RGB image"),
-        (Image.new("L", (4, 5), 20), "map holds label 20.*0 to 19"),
-        (Image.new("L", (5, 5)), "map is 5×5 but its photo is 4×5"),
-    ],
-)
-def test_a_map_that_would_mislead_is_refused(image, message):
-    with pytest.raises(UserError, match=message):
-        decode_labels(encode_png(image), "map", (4, 5))
+def test_every_scheme_can_be_named_and_gives_each_of_its_labels_one_region():
+    assert tuple(SCHEMES) == get_args(SchemeName.__value__)
+    labels = [sorted(n for own in scheme.values() for n in own) for scheme in SCHEMES.values()]
+    assert labels == [list(range(count)) for count in (20, 20, 18, 8, 8, 10)]

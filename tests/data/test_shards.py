@@ -2,7 +2,6 @@ import hashlib
 import io
 import json
 import pickle
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +84,7 @@ def test_the_data_hash_follows_its_own_layers_and_pairs(stored, store, editable)
 
 
 def test_an_unpaired_photo_needs_no_labels_and_validation_may_be_empty(store, editable):
-    shutil.copy(editable / "train/a0.jpg", editable / "train/alone.jpg")
+    Image.new("RGB", (48, 64)).save(editable / "train/alone.jpg")
     data = store(editable, validation=0).data
     key = StoredPhotos(data, "train").table["name"].to_pylist().index("alone.jpg")
     assert json.loads(Layer(data, "pose", "train").read(key)) == [[None, None]] * 18

@@ -58,7 +58,14 @@ def stored(name, value, protocol):
     return asdict(score)
 
 
-def report(protocol="default", pairs=24, sizes=((256, 256), (256, 176)), without=(), history=None):
+def report(
+    protocol="default",
+    pairs=24,
+    sizes=((256, 256), (256, 176)),
+    without=(),
+    history=None,
+    skipped=0,
+):
     """Writes the report of a workspace that lacks the scores whose names start as in `without`."""
     values = {system: dict(own) for system, own in VALUES.items()}
     values["casd"] |= CONTROLS | CASD_ONLY
@@ -69,7 +76,10 @@ def report(protocol="default", pairs=24, sizes=((256, 256), (256, 176)), without
     details = {
         "protocol": protocol,
         "size": (256, 176),
-        "counts": {"train": {"photos": 900, "pairs": 1800}, "test": {"photos": 12, "pairs": pairs}},
+        "counts": {
+            "train": {"photos": 900, "pairs": 1800, "skipped": 0},
+            "test": {"photos": 12, "pairs": pairs, "skipped": skipped},
+        },
         "data_hash": "e" * 64,
         "models": {
             name: {"trained": True}
@@ -123,6 +133,13 @@ def our_rows(html):
 @pytest.fixture(autouse=True)
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def test_skipped_test_pairs_are_stated_beside_the_scores():
+    html = report(skipped=3)
+    assert "leave out 3 of the data set's 27 test pairs" in text(element(html, "skipped"))
+    assert "24 pairs, 3 skipped" in text(element(html, "data"))
+    assert "skipped" not in report()
 
 
 def test_scores_stand_beside_the_baselines_with_what_repeats_them():

@@ -24,6 +24,8 @@ def workspace(tmp_path, monkeypatch):
         ({"casd": training(resume_from="casd-1")}, "resume_from: .*runs has no run casd-1"),
         ({"casd": training(init_from="./models/casd/")}, "DVC deletes ./models/casd/"),
         ({"casd": training(init_from=".")}, "init_from: . is not a model folder"),
+        ({"annotator": {"folder": "models/annotator"}}, "annotator.folder: DVC deletes"),
+        ({"annotator": {"folder": "."}}, "annotator.folder: . holds no annotator"),
         ({"tracking": {"uri": "nonsense://x"}}, "tracking.uri: MLflow cannot be used"),
     ],
 )

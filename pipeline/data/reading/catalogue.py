@@ -92,7 +92,7 @@ def listed_pairs(catalogue: Catalogue, tables: list[Table]) -> list[Pair]:
         )
     pairs, places = [], dict[object, str]()
     for table in tables:
-        split = table_split(table.name)
+        split, before = table_split(table.name), len(pairs)
         for place, names in _pair_rows(table):
             if not all(names):
                 catalogue.findings.add("incomplete row", f"{place} does not name two photos.")
@@ -107,6 +107,8 @@ def listed_pairs(catalogue: Catalogue, tables: list[Table]) -> list[Pair]:
             else:
                 places[key] = place
                 pairs.append(Pair(source, target, split))
+        if len(pairs) == before:
+            raise UserError(f"{table.name} has no pairs. Remove it, and they will be made.")
     return pairs
 
 

@@ -56,7 +56,7 @@ def settle_parsing(photos: Sequence[Photo], settings: Data, findings: Findings) 
 
 
 def _fit(sample: Sequence[tuple[Photo, Map]], settings: Data, findings: Findings) -> str | None:
-    """By which way the maps cover the people, if most are in other proportions than their photos."""
+    """Where most maps are not in their photos' proportions, the way that covers the people."""
     if settings.parsing_fit != "auto":
         return settings.parsing_fit
     overlaps, odd = [], []

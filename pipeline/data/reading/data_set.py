@@ -128,9 +128,7 @@ def _find_gaps(photos: list[Photo], annotated: bool, findings: Findings) -> None
 
 def _is_sound(pair: Pair) -> bool:
     source, target, _ = pair
-    if not (source and target and source.usable and target.usable):
-        return False
-    return source is target or source.pixels != target.pixels
+    return bool(source and target and source.usable and target.usable)
 
 
 def _keep(found: DataSet, photos: list[Photo], pairs: list[Pair], settings: Data) -> None:

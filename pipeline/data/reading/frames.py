@@ -118,7 +118,7 @@ def _by_silhouettes(
     joints = {f: [(f.onto(w.pose, w.photo) + 0.5) / w.photo[1] for w in witnesses] for f in frames}
 
     def measured(frame: Frame, measure: Callable[[Outline, np.ndarray], float]) -> np.ndarray:
-        return np.array(list(map(measure, outlines, joints[frame])))
+        return np.array(list(map(measure, outlines, joints[frame], strict=True)))
 
     costs = {frame: measured(frame, Outline.misfit) for frame in frames}
     # Misfit alone barely tells a frame that is centred from one that is stretched.

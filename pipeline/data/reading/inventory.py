@@ -135,7 +135,7 @@ def _add_table(
     if promised in ("pairs", "keypoints") and promised not in allowed:
         return
     try:
-        lines = split_lines(read_text(f"{root}/{path}"), path)
+        lines = split_lines(read_text(f"{root}/{path}", path), path)
     except UserError as error:
         if promised or name.endswith(".lst"):
             raise

@@ -98,7 +98,7 @@ def _promises_joints(path: str) -> bool:
 
 def _read(root: str, path: str) -> list[Pose]:
     try:
-        return parse_poses(read_text(f"{root}/{path}"), path) or [Pose(no_joints(), 0, path)]
+        return parse_poses(read_text(f"{root}/{path}", path), path) or [Pose(no_joints(), 0, path)]
     except UserError as error:
         return [Pose(no_joints(), 0, path, fault=str(error))]
 

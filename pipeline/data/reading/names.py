@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 
 from pipeline.data.images import PHOTO_SUFFIXES
 from pipeline.data.reading.tables import spelling
@@ -52,6 +52,7 @@ def photo_split(path: str) -> str | None:
     return _split(next(filter(None, map(_SPLIT_FOLDER.fullmatch, folders_of(path))), None))
 
 
+@lru_cache(maxsize=256)
 def table_split(path: str) -> str | None:
     """From a word in a table's own name, or else from its folder."""
     return _split(_SPLIT_WORD.search(spelling(path).rpartition("/")[2])) or label_split(path)
@@ -92,9 +93,11 @@ class Index:
 
     def __init__(self, paths: Collection[str]) -> None:
         keys = {path: key_of(path) for path in paths}
-        shared = len(commonprefix([key[:-1] for key in keys.values()]))
+        levels = zip(*(key[:-1] for key in keys.values()), strict=False)
+        shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
         self.keys = {path: key[shared:] for path, key in keys.items()}
         self.splits = {path: photo_split(path) for path in paths}
+        self._folders = {path.rpartition("/")[0] for path in paths}
         self._endings: dict[Key, list[str]] = defaultdict(list)
         for path, key in self.keys.items():
             for start in range(len(key)):
@@ -102,8 +105,10 @@ class Index:
 
     def find(self, name: str, split: str | None = None, beside: str = "") -> list[str]:
         """The photos that a name could mean. `beside` is the path of the table that holds it."""
-        if (folder := beside.rpartition("/")[0]) and (near := self.find(f"{folder}/{name}", split)):
-            return near
+        if folder := beside.rpartition("/")[0]:
+            near = self.find(f"{folder}/{name}", split)
+            if near or (folder in self._folders and "/" not in name):
+                return near
         key, name = key_of(name), name.replace("\\", "/")
         split = photo_split(name) or split if "/" in name else split
         for start in range(max(0, len(key) - 32), len(key)):

@@ -1,5 +1,6 @@
 """Tells a label scheme by where its labels lie: under the right one, maps look like people."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -24,10 +25,11 @@ _PLAUSIBLE = 0.85
 
 
 class _Layout(NamedTuple):
-    """Each label's share of the person, and its mean depth: 0 at their top, 1 at their bottom."""
+    """Each label's share of the person, and its mean and least depth, from 0 to 1 at their feet."""
 
     share: np.ndarray
     depth: np.ndarray
+    top: np.ndarray
 
 
 def detect_scheme(maps: Sequence[Image.Image], name: object, setting: str) -> str:
@@ -35,10 +37,11 @@ def detect_scheme(maps: Sequence[Image.Image], name: object, setting: str) -> st
     if not layouts:
         return _FAMILIES[0]
     tallies = {scheme: _tally(layouts, scheme) for scheme in _FAMILIES}
-    scores = {scheme: kept - 3 * broken for scheme, (kept, broken) in tallies.items()}
+    scores = {scheme: tally.sum(axis=0) @ (1, -3) for scheme, tally in tallies.items()}
     best = max(scores, key=scores.__getitem__)
-    kept, broken = tallies[best]
-    if kept < _PLAUSIBLE * (kept + broken):
+    kept, broken = tallies[best].T
+    # A scheme that is merely like a known one breaks the same rule in most maps.
+    if kept.sum() < _PLAUSIBLE * (kept + broken).sum() or (broken > kept + 2).any():
         found = np.flatnonzero(sum(layout.share for layout in layouts)).tolist()
         cause = f"its labels ({', '.join(map(str, found[:30]))}) fit no scheme that is known"
         raise _unclear(name, cause, setting, tuple(SCHEMES))
@@ -74,28 +77,35 @@ def _layout(labels: Image.Image) -> _Layout | None:
         return None
     own, depths = values[rows, columns], (rows - rows[0]) / max(1, rows[-1] - rows[0])
     counts = np.bincount(own, minlength=256)
-    return _Layout(counts / len(own), np.bincount(own, depths, 256) / np.maximum(counts, 1))
+    top = np.ones(256)
+    np.minimum.at(top, own, depths)
+    return _Layout(counts / len(own), np.bincount(own, depths, 256) / np.maximum(counts, 1), top)
 
 
-def _tally(layouts: Sequence[_Layout], scheme: str) -> tuple[int, int]:
-    """How many rules the maps keep under a scheme, and how many they break."""
-    table = np.array(region_of_label(scheme))
-    verdicts = [verdict for layout in layouts for verdict in _rules(layout, table)]
-    return sum(verdicts), len(verdicts) - sum(verdicts)
+def _tally(layouts: Sequence[_Layout], scheme: str) -> np.ndarray:
+    """(rules, 2): how many maps keep each rule under a scheme, and how many break it."""
+    table, tally = np.array(region_of_label(scheme)), defaultdict[object, list[int]](lambda: [0, 0])
+    for layout in layouts:
+        for rule, kept in _rules(layout, table):
+            tally[rule][not kept] += 1
+    return np.array(list(tally.values()))
 
 
-def _rules(layout: _Layout, table: np.ndarray) -> Iterator[bool]:
+def _rules(layout: _Layout, table: np.ndarray) -> Iterator[tuple[object, bool]]:
     shares = np.bincount(table, layout.share, 256)
     if shares[UNKNOWN] > _SPECK:
-        yield from [False] * 4
+        yield from [("dressed", False)] * 4
         return
     depths = np.bincount(table, layout.share * layout.depth, 256) / np.maximum(shares, 1e-9)
     share = dict(zip(REGIONS, shares.tolist(), strict=False))
     depth = {name: depths[n].item() for n, name in enumerate(REGIONS) if share[name] > _SPECK}
-    yield "upper_clothes" in depth
+    yield "dressed", "upper_clothes" in depth
     if "face" in depth:
-        yield share["face"] < 0.3
-    yield from (depth[a] < depth[b] for a, b in _ABOVE if a in depth and b in depth)
+        yield "small face", share["face"] < 0.3
+    if "face" in depth and "hair" in depth:
+        hair, face = (layout.top[table == REGIONS.index(name)].min() for name in ("hair", "face"))
+        yield "hair on top", bool(hair <= face + 0.02)
+    yield from (((a, b), depth[a] < depth[b]) for a, b in _ABOVE if a in depth and b in depth)
 
 
 def _differ(layouts: Sequence[_Layout], first: str, second: str) -> bool:

@@ -24,8 +24,8 @@ _COLUMNS = {
 }
 
 
-def read_text(location: files.Location) -> str:
-    return decode_text(files.read_at_most(location, MOST_TEXT_BYTES), location)
+def read_text(location: files.Location, name: object = None) -> str:
+    return decode_text(files.read_at_most(location, MOST_TEXT_BYTES), name or location)
 
 
 def decode_text(content: bytes, name: object) -> str:

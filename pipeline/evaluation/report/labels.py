@@ -36,4 +36,5 @@ METRICS = {
     "fid": Metric("FID", 2, -1),
     "kid": Metric("KID", 4, -1),
     "inception_score": Metric("Inception Score", 3, 1),
+    "pck": Metric("PCK", 3, 1),
 }

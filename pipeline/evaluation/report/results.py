@@ -24,6 +24,7 @@ class StoredScore(BaseModel):
 class Split(BaseModel):
     photos: int
     pairs: int
+    skipped: int
 
 
 class Model(BaseModel):

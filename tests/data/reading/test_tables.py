@@ -14,7 +14,9 @@ def file(tmp_path_factory):
 
 
 def read(file):
-    return [cells for _, cells in tables.read_table(file, ("from", "to"))]
+    lines = tables.split_lines(tables.read_text(file), file)
+    table = tables.find_table(lines, file, ("from", "to"))
+    return table and [cells for _, cells in table.rows(("from", "to"))]
 
 
 @pytest.mark.parametrize(
@@ -23,6 +25,7 @@ def read(file):
         "from,to\né 1,b\nb,c",
         "\ufeffFROM;To\r\né 1;b\r\nb;c\r\n",
         "from\tto\ré 1\tb\rb\tc\r",
+        "Source|Target\né 1|b\nb|c",
         ",to,from,note\n0,b,é 1,seen\n1,c,b\n",
         'Pairs, by "me\n\nfrom,to,,\n\né 1,b,,\n,,,\nb,c,,\n \n',
         'sep=;\n"from"; "to"\n "é 1"; b \nb ;c',
@@ -50,7 +53,7 @@ def test_what_the_csv_module_writes_comes_back(file, rows, separator, quoting):
 def test_any_text_gives_whole_rows_or_a_message_with_the_file(file, text):
     file.write_bytes(f"from,to\n{text}".encode())
     try:
-        sound = all(source and target for source, target in read(file))
+        sound = all(len(row) == 2 for row in read(file))
     except UserError as error:
         sound = str(error).startswith(str(file))
     assert sound
@@ -59,13 +62,15 @@ def test_any_text_gives_whole_rows_or_a_message_with_the_file(file, text):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "no header with the columns from, to"),
-        (b"a,b\nc,d", "no header with the columns from, to"),
         (b"from,to,To\na,b,c", "two `to` columns"),
-        (b"Title\nfrom,to\n\na,b\nc\n", "t.csv, line 5: the `to` column is empty"),
+        (b'Title\nfrom,to\n\na,b,"see\nc,d\n', "t.csv, line 4 opens a quotation mark"),
+        pytest.param(b"a\n" * 2_000_001, "limit of 2,000,000 rows", id="rows"),
+        pytest.param(b"," * 100_001, "limit of 100,000 characters", id="line"),
         ("from,to\né,b".encode("cp1252"), "Save it as UTF-8"),
         ("from,to\na,b".encode("utf-16"), "Save it as UTF-8"),
-        pytest.param(b'from,to\n"' + b"a,b\n" * 40_000, "cannot be read as a table", id="quote"),
+        pytest.param(
+            b'from,to\n"' + b"a,b\n" * 40_000, "line 2 opens a quotation mark", id="quote"
+        ),
     ],
 )
 def test_a_fault_is_named(file, content, message):
