@@ -54,7 +54,7 @@ casd:
     lpips: 2.0
     attention: 0.3
   training:
-    steps: 850
+    steps: 750
     batch: 4
     learning_rate: 1.5e-3
     warmup_steps: 100
@@ -104,7 +104,7 @@ isnet:
     perceptual: 0.5
     contextual: 0.2
   training:
-    steps: 950
+    steps: 850
     batch: 4
     learning_rate: 1.0e-3
     warmup_steps: 100
