@@ -28,7 +28,7 @@ def measure(annotator: Annotator, photos: Iterable[Labelled]) -> dict[str, float
             joints += hits(seen.joints, photo.joints, photo.image.height).tolist()
             added += np.isnan(photo.joints[np.isfinite(seen.joints[:, 0]), 0]).tolist()
             regions = seen.regions.resize(photo.regions.size, Image.Resampling.NEAREST)
-            same = np.equal(regions, photo.regions)
+            same = np.asarray(regions) == np.asarray(photo.regions)
             pixels.append((same.sum(), same.size))
     right, total = np.sum(pixels, axis=0)
     return {

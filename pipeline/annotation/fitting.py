@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.annotation.head import EXEMPLARS, JOINT_CELLS, Head, encode, meanings
+from pipeline.annotation.head import EXEMPLARS, JOINT_CELLS, REGION_CELLS, Head, encode, meanings
 from pipeline.annotation.scenes import Labelled
 from pipeline.batch import signed
 from pipeline.nn.dinov2 import PATCH, Dinov2
@@ -80,8 +80,7 @@ def fit_head(lessons: Lessons, steps: int, seed: int, place: torch.device) -> He
 
 
 def _exemplars(lessons: Lessons) -> Tensor:
-    covered = (lessons.regions > 0).float()
-    covered = functional.adaptive_avg_pool2d(covered, lessons.features.shape[2:])
+    covered = functional.avg_pool2d((lessons.regions > 0).float(), REGION_CELLS)
     # Patches that are mostly background would make every plain wall look familiar.
     drawn = torch.multinomial(covered.flatten() ** 4 + 1e-9, EXEMPLARS, replacement=True)
     picture, row, column = torch.unravel_index(drawn, covered.shape)

@@ -77,7 +77,8 @@ class Annotation:
 class Annotator(Protocol):
     """Photos are upright RGB. Several threads may share an annotator."""
 
-    framing: Framing
+    @property
+    def framing(self) -> Framing: ...
 
     def annotate(self, photos: Sequence[Image.Image]) -> list[Annotation]:
         """One look at each photo, for its most prominent person, who should fill much of it."""

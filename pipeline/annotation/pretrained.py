@@ -1,6 +1,7 @@
 """The `transformers` back end: a person detector, ViTPose and a human parser."""
 
 import re
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -109,6 +110,8 @@ class PretrainedAnnotator:
 def open_pretrained(models: Pretrained, device: str) -> PretrainedAnnotator:
     place = choose_device(device, "fp32").place
     detector, pose, parser = (_open(role, name, place) for role, name in models)
+    if models.parser == Pretrained().parser:
+        print(f"{models.parser} is under NVIDIA's non-commercial licence.", file=sys.stderr)
     if side := detector.processor.size.get("shortest_edge"):
         detector.processor.size["shortest_edge"] = min(side, _DETECTOR_SIDE)
     if "person" not in detector.model.config.id2label.values():
@@ -135,7 +138,7 @@ def _open(role: str, name: str, place: torch.device) -> Part:
     """No pickle is read, and no code that comes with a model is run."""
     folder = files.absolute(name)
     source, _, revision = (folder, "", "") if Path(folder).is_dir() else name.partition("@")
-    options = {"revision": revision or "main", "trust_remote_code": False}
+    options: dict[str, Any] = {"revision": revision or "main", "trust_remote_code": False}
     try:
         import transformers
 

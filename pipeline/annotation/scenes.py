@@ -22,15 +22,17 @@ def make_scene(
     draw: Callable[[], Labelled], size: tuple[int, int], rng: np.random.Generator
 ) -> Labelled:
     """`draw` gives another photo at each call. `size` is (width, height)."""
-    kind = rng.choice(["as taken", "elsewhere", "far", "group"], p=[0.5, 0.25, 0.1, 0.15])
+    kind = rng.choice(["as taken", "elsewhere", "far", "group"], p=[0.45, 0.22, 0.1, 0.23])
     if kind == "as taken":
         image, joints, regions = _moved(draw(), size, rng.uniform(0.88, 1.12), 0.5, rng)
         canvas = Image.new("RGB", size, WHITE)
         canvas.paste(image, mask=image)
         return Labelled(_retouched(canvas, rng), joints[None], regions)
     if kind == "group":
-        gap, scale = rng.uniform(0.2, 0.35), rng.uniform(0.45, 0.95)
-        places = [(scale * rng.uniform(0.85, 1.1), 0.5 + side * gap) for side in (-1, 1)]
+        # Two side by side, or a frame's subject in front of a neighbour on each side.
+        scale, sides = rng.uniform(0.55, 1), (-0.5, 0.5) if rng.random() < 0.5 else (-1, 1, 0)
+        gap = scale * rng.uniform(0.2, 0.45) * size[1] / size[0]
+        places = [(scale * rng.uniform(0.85, 1.1), 0.5 + side * gap) for side in sides]
     elif kind == "far":
         places = [(rng.uniform(0.3, 0.6), rng.uniform(0.2, 0.8))]
     else:
@@ -77,7 +79,7 @@ def _background(size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
         return tuple(np.clip(rng.uniform(0, 255) + rng.normal(0, 35, 3), 0, 255).astype(int))
 
     canvas = Image.new("RGB", (2, 2), colour())
-    canvas.putpixel((rng.integers(2), rng.integers(2)), colour())
+    canvas.putpixel(rng.integers(2, size=2).tolist(), colour())
     canvas = canvas.resize(size, Image.Resampling.BILINEAR)
     pen = ImageDraw.Draw(canvas)
     for number in range(rng.choice([0, 4, 20, 100])):

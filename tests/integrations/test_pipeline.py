@@ -78,6 +78,7 @@ def test_changed_code_retrains_casd_and_interruptions_change_nothing(finished, c
     assert len(list((copy.folder / "runs" / copy.run_name("casd")).iterdir())) == 3
     client = mlflow.MlflowClient(f"sqlite:///{copy.folder}/mlflow.db")
     [run] = client.search_runs(["1"], f"tags.run = '{copy.run_name('casd')}'")
+    assert run.data.tags["skipped_pairs.test"] == "0"
     history = client.get_metric_history(run.info.run_id, "loss/l1")
     assert sorted(point.step for point in history) == list(range(3, 43, 3))
 
