@@ -78,7 +78,7 @@ def try_on(
     precision: Precision = "auto",
 ) -> None:
     """Give the person in a photo the clothes or head of another, with a CASD model."""
-    maps: list[str | None] = [*(reference_parsing or [None] * len(reference))]
+    maps: list[str | None] = [*reference_parsing] if reference_parsing else [None] * len(reference)
     _check([out, parsing_out], [source, pose, source_pose, source_parsing, *reference, *maps])
 
     from pipeline.inference.outfits import parts_in

@@ -43,7 +43,9 @@ def export_pairs(
 
     @cache
     def pose_in(file: str) -> Skeleton | str | None:
-        return file if is_keypoints(file) else (subject := person(file)) and subject.skeleton()
+        if is_keypoints(file):
+            return file
+        return subject.skeleton() if (subject := person(file)) else None
 
     person = lru_cache(_REMEMBERED)(partial(_person, model))
     for photo in with_progress(photos, "drawing", len(photos), "photo"):

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from pipeline import files
 from pipeline.annotation.folder import holds_annotator, load_annotator
+from pipeline.batch import People
 from pipeline.config.networks import Blueprint
 from pipeline.data.edges import xdog
 from pipeline.data.geometry import Placement, place
@@ -204,9 +205,9 @@ class Model:
             person = placed_person(placement, subject.image, joints, regions, "regions")
             if edges:
                 person = person.with_edges(xdog(Image.fromarray(person.image), edges))
-            people = stack([person])
+            people = People(*(part.to(self.device.place) for part in stack([person])))
             with self.device.autocast():
-                code = self.generator.encode(people._make(t.to(self.device.place) for t in people))
+                code = self.generator.encode(people)
             self._encoded[subject] = Encoded(placement, person, code)
         return self._encoded[subject]
 
@@ -242,7 +243,7 @@ def _remembering[Given, Made](make: Callable[[Given], Made]) -> Callable[[Given]
         # One image object may show one frame after another. Keeping it keeps its id its own.
         pixels = hash(given.tobytes()) if isinstance(given, Image.Image) else None
         key = given if isinstance(given, Hashable) else id(given), pixels
-        kept[key] = kept.pop(key, None) or (given, make(given))
+        kept[key] = kept.pop(key) if key in kept else (given, make(given))
         if len(kept) > _REMEMBERED:
             del kept[next(iter(kept))]
         return kept[key][1]

@@ -1,19 +1,17 @@
 """A sequence of poses, from a video, a folder or a list, with its jitter smoothed away."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from scipy.ndimage import gaussian_filter1d
 
 from pipeline import files
-from pipeline.annotation.finding import cut, frame_around, look_for_person
-from pipeline.annotation.interface import Annotator, Box, Framing
-from pipeline.data.geometry import Placement
+from pipeline.annotation.finding import look_for_person
+from pipeline.annotation.interface import Annotator
 from pipeline.data.images import is_photo_name
 from pipeline.data.reading.keypoints import no_joints, read_poses
 from pipeline.errors import UserError
+from pipeline.inference.following import follow
 from pipeline.inference.inputs import in_natural_order, name_of, open_photo, paths_in
 from pipeline.inference.poses import KEYPOINT_SUFFIXES, is_keypoints, on_photo
 from pipeline.inference.subjects import Finder, Pose, Skeleton, Subject, Trace, joints_for, noted
@@ -23,11 +21,9 @@ from pipeline.progress import with_progress
 STILLS_FPS = 8
 # The smoothing's spread: in frames, and as a share of the picture's height.
 _FRAMES, _JITTER = 1.5, 0.025
-# How long the frame takes to follow a person, and how far from its middle it lets them go.
-_FOLLOW_SECONDS, _OFF_CENTRE = 0.3, 0.12
 
 # (frames, 18, 2) joints in the subject's image, and the number of people in each frame.
-type Seen = tuple[np.ndarray, Sequence[int]]
+type Seen = tuple[np.ndarray, list[int]]
 
 
 def read_motion(
@@ -58,8 +54,9 @@ def read_motion(
         raise UserError(f"{poses} does not exist.")
     else:
         with opened_video(poses, fps) as (frames, fps, count):
+            annotator = finder.annotator(name, ["pose"])
             frames = with_progress(frames, "finding poses", count, "frame")
-            track, people = _from_video(frames, fps, finder.annotator(name, ["pose"]), subject)
+            track, people = follow(frames, fps, annotator, subject.image.size)
 
     check_length(len(track), name)
     if np.isnan(track).all():
@@ -69,7 +66,7 @@ def read_motion(
         trace |= noted(f"{name} shows several people in {crowded} frames. The largest is taken.")
     if empty.any():
         trace |= noted(f"{name} shows nobody in {empty.sum()} frames. They hold the last pose.")
-    track = track[_last_seen(~empty)]
+    track = track[~empty][(~empty).cumsum().clip(1) - 1]
     return smoothed(track, subject.image.height) if smooth else track, fps or STILLS_FPS, trace
 
 
@@ -110,11 +107,6 @@ def smoothed(track: np.ndarray, height: float) -> np.ndarray:
     return track + pull / weights
 
 
-def _last_seen(seen: np.ndarray) -> np.ndarray:
-    """For each frame, the latest that is `seen`. Those before the first take the first."""
-    return np.maximum.accumulate(np.where(seen, np.arange(len(seen)), seen.argmax()))
-
-
 def _from_keypoints(locations: Sequence[str], subject: Subject) -> Seen:
     poses = [pose for location in locations for pose in read_poses(location)]
     size = subject.frame.photo
@@ -131,52 +123,3 @@ def _from_photos(locations: Sequence[str], annotator: Annotator, subject: Subjec
         track.append(skeleton.within(subject.image.size) if skeleton else no_joints())
         people.append(seen.people if seen else 0)
     return np.array(track), people
-
-
-def _from_video(
-    frames: Iterable[Image.Image], fps: float, annotator: Annotator, subject: Subject
-) -> Seen:
-    followed = list(_followed(frames, annotator))
-    seen = np.array([frame is not None for frame, _, _ in followed])
-    if not seen.any():
-        return no_joints()[None], [0]
-    # In the video's pixels: the joints, and each frame's corner and size.
-    track, views = np.full((len(seen), *no_joints().shape), np.nan), np.zeros((len(seen), 2, 2))
-    for n, (frame, joints, _) in enumerate(followed):
-        if frame:
-            scale = np.divide(frame.photo, frame.scaled)
-            track[n] = (joints + 0.5 - frame.corner) * scale
-            views[n] = np.negative(frame.corner) * scale, frame.canvas * scale
-    views = gaussian_filter1d(views[_last_seen(seen)], _FOLLOW_SECONDS * fps, 0, mode="nearest")
-    corners, sizes = views[:, :1], views[:, 1:]
-    scales = (subject.image.size / sizes).min(axis=-1, keepdims=True)
-    track = (track - corners - sizes / 2) * scales + np.divide(subject.image.size, 2) - 0.5
-    return track, [people for _, _, people in followed]
-
-
-def _followed(
-    images: Iterable[Image.Image], annotator: Annotator
-) -> Iterator[tuple[Placement | None, np.ndarray, int]]:
-    """A person is looked for where they last were. Only losing them costs a search."""
-    frame = None
-    for image in images:
-        seen = None
-        if frame and frame.photo == image.size:
-            [seen] = annotator.annotate([frame.image(image)])
-        if frame and seen and seen.people:
-            yield frame, seen.joints, len(seen.people)
-            frame = _keeping_up(frame, seen.people[0], annotator.framing)
-        elif found := look_for_person(annotator, image):
-            yield (frame := found.placement), found.joints, found.people
-        else:
-            yield (frame := None), no_joints(), 0
-
-
-def _keeping_up(frame: Placement, person: Box, framing: Framing) -> Placement:
-    """The same frame, unless its person has drifted, shrunk or outgrown it."""
-    corner = np.negative(frame.corner)
-    view = Box(*(np.r_[corner, corner + frame.canvas] / (frame.scaled * 2)).tolist())
-    cut_off = (person.top == 0 < view.top) or (person.bottom == 1 > view.bottom)
-    if abs(person.centre[0] - 0.5) < _OFF_CENTRE and person.height >= framing.least and not cut_off:
-        return frame
-    return cut(frame.photo, frame_around(person.inside(view), frame.photo, framing))

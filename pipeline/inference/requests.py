@@ -50,7 +50,10 @@ def _pair(
 
     if "source" not in record or not record.keys() & {"pose", "reference"}:
         raise UserError("A record needs source, and either pose or reference and part.")
-    parts, labels = parts_in([record.get("part", "")]), record.get("labels")
+    part, labels = record.get("part", ""), record.get("labels")
+    if not isinstance(part, str) or not isinstance(labels, str | None):
+        raise UserError('part and labels must be text, such as "upper,lower" and "lip".')
+    parts = parts_in([part])
     if record.keys() & {"reference", "reference_parsing", "part", "blend"}:
         model.check_try_on(parts)
         if "reference" not in record:

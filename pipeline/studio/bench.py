@@ -54,7 +54,8 @@ class Bench:
         """A photo in base64."""
         photo = decode_file(content, name[:200])
         key = hashlib.sha256(photo.content).hexdigest()
-        self._dropped[key] = self._dropped.pop(key, None) or self.finder.subject(photo, NEEDS)
+        known = self._dropped.pop(key, None)
+        self._dropped[key] = known or self.finder.subject(photo, NEEDS)
         if len(self._dropped) > _KEPT:
             del self._dropped[next(iter(self._dropped))]
         return self.card(key)

@@ -74,14 +74,14 @@ def build_page(bench: Bench) -> gr.Blocks:
         text(html.header())
         with gr.Row(elem_id="panels"):
             with gr.Column(elem_classes="card", min_width=230):
-                text(html.heading("Person", "Who to draw"))
+                text(html.heading("Person", "Pick or drop one"))
                 source = picker("source", 0)
             with gr.Column(elem_classes="card", min_width=230):
                 text(html.heading("Pose", "Drag any joint"))
                 pose = picker("pose", 1, editable=True)
                 keep = gr.Button("Use the person's own pose", size="md")
             with gr.Column(elem_classes="card", min_width=230):
-                text(html.heading("Clothes", "Take parts from this photo"))
+                text(html.heading("Clothes", "What to wear"))
                 reference = picker("reference", 3)
                 parts = gr.CheckboxGroup(PARTS, label="Take", container=False, elem_id="parts")
                 blend = gr.Slider(0, 1, 1, step=0.05, label="Blend", buttons=[], elem_id="blend")
@@ -99,7 +99,7 @@ def build_page(bench: Bench) -> gr.Blocks:
                 )
         text(html.footer())
 
-        inputs = [model, source, pose, reference, parts, blend, seed]
+        inputs: list[Any] = [model, source, pose, reference, parts, blend, seed]
         quietly: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
         keep.click(lambda card: card, source, pose, **quietly)
         changes = [page.load, *(one.change for one in inputs)]

@@ -65,9 +65,16 @@ function say(text, isError = false) {
 
 const publish = () => (props.value = structuredClone(card));
 
-function move(joint, [x, y]) {
-  const [width, height] = card.size;
-  card.joints[joint] = y > height ? null : [Math.min(Math.max(x, 0), width - 1), Math.max(y, 0)];
+// A joint carries those beyond it, as on a puppet, unless Shift is held.
+const beyond = (joint) => bones.flatMap(([start, end]) => (start === joint ? [end, ...beyond(end)] : []));
+
+function move(joints, joint, [x, y], alone) {
+  const [width, height] = card.size, from = joints[joint];
+  const inside = ([x, y]) => [Math.min(Math.max(x, 0), width - 1), Math.min(Math.max(y, 0), height - 1)];
+  card.joints = joints.with(joint, y > height ? null : inside([x, y]));
+  for (const other of from && y <= height && !alone ? beyond(joint) : []) {
+    card.joints[other] &&= inside([joints[other][0] + x - from[0], joints[other][1] + y - from[1]]);
+  }
   render();
 }
 
@@ -107,14 +114,15 @@ element.ondrop = (event) => {
 };
 labels?.addEventListener("click", () => ((labels.ariaPressed = labels.ariaPressed !== "true"), render()));
 
-svg.onpointerdown = ({ target, pointerId }) => {
-  dragged = target.dataset.joint ?? null;
-  if (dragged !== null) svg.setPointerCapture(pointerId);
+svg.onpointerdown = ({ target: { dataset }, pointerId }) => {
+  if (!dataset.joint) return;
+  dragged = [card.joints, Number(dataset.joint)];
+  svg.setPointerCapture(pointerId);
 };
-svg.onpointermove = ({ clientX, clientY }) => {
-  if (dragged === null) return;
+svg.onpointermove = ({ clientX, clientY, shiftKey }) => {
+  if (!dragged) return;
   const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse());
-  move(dragged, [x, y]);
+  move(...dragged, [x, y], shiftKey);
 };
 svg.onlostpointercapture = () => ((dragged = null), publish());
 svg.onkeydown = (event) => {
@@ -123,7 +131,8 @@ svg.onkeydown = (event) => {
   if (!step || !joint) return;
   event.preventDefault();
   const from = card.joints[joint] ?? card.size.map((side) => side / 2);
-  move(joint, from.map((value, axis) => value + (step[axis] * card.size[1]) / 50));
+  const to = from.map((value, axis) => value + (step[axis] * card.size[1]) / 50);
+  move(card.joints, Number(joint), to, event.shiftKey);
   svg.querySelector(`[data-joint="${joint}"]`).focus();
   publish();
 };

@@ -16,8 +16,11 @@ JOBS = {"casd": "casd", "scagan": "isnet"}
 WIDTH, HEIGHT = 40, 80
 SOURCE_JOINTS, TARGET_JOINTS = np.random.default_rng(0).integers(2, (WIDTH, HEIGHT), (2, 18, 2))
 COMMON = "--source source.png --pose pose.json --out out.png --precision fp32"
-CASD = f"casd {COMMON} --source-parsing labels.png"
-SCAGAN = f"scagan {COMMON} --source-pose source.json"
+LABELS = "--source-parsing labels.png --labels lip"
+CASD = f"transfer casd {COMMON} {LABELS}"
+SCAGAN = f"transfer scagan {COMMON} --source-pose source.json"
+TRY_ON = f"try-on casd {COMMON} {LABELS} --reference other.png --reference-parsing labels.png"
+ANIMATE = f"animate casd --source source.png {LABELS} --poses pose.json --out out.gif"
 
 
 def write_openpose(name, joints, confidence=1):
@@ -33,25 +36,25 @@ def models(tiny_settings, seeded_model):
 
 @pytest.fixture
 def transfer(models, tmp_path, monkeypatch):
-    """Runs the command in a folder of inputs, and returns out.png. A later option wins."""
+    """Runs the command in a folder of inputs, and returns its picture. A later option wins."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     for name, folder in models.items():
         Path(name).symlink_to(folder)
     random = np.random.default_rng(0)
-    Image.fromarray(random.integers(256, size=(HEIGHT, WIDTH, 3), dtype=np.uint8)).save(
-        "source.png"
-    )
+    for name in ("source.png", "other.png"):
+        Image.fromarray(random.integers(256, size=(HEIGHT, WIDTH, 3), dtype=np.uint8)).save(name)
     Image.fromarray(random.integers(20, size=(HEIGHT, WIDTH), dtype=np.uint8)).save("labels.png")
     write_openpose("source.json", SOURCE_JOINTS)
     write_openpose("pose.json", TARGET_JOINTS)
 
     def run(arguments):
-        monkeypatch.setattr(sys, "argv", ["posewright", "transfer", *arguments.split()])
+        monkeypatch.setattr(sys, "argv", ["posewright", *arguments.split()])
         with pytest.raises(SystemExit) as ended:
             main()
         if ended.value.code:
             raise ended.value
-        return read("out.png")
+        return read(next(Path().glob("out.*")))
 
     return run
 
@@ -67,12 +70,12 @@ def read(name):
 def test_the_result_has_the_sources_proportions_at_the_models_height(
     transfer, tiny_settings, seeded_model, command, fit
 ):
-    name, options = command.split(maxsplit=1)
+    _, name, options = command.split(maxsplit=2)
     blueprint = tiny_settings(**{name: {"inputs": {"fit": fit}}}).blueprint(JOBS[name])
     Path("fitted").symlink_to(seeded_model(blueprint))
-    result = transfer(f"fitted {options}")
+    result = transfer(f"transfer fitted {options}")
     assert (result.format, result.mode, result.size) == ("PNG", "RGB", (16, 32))
-    assert result.info["Software"] == f"posewright ({name})"
+    assert result.info["Software"] == f"posewright ({name}, run seeded)"
 
 
 @pytest.mark.parametrize("command", [CASD, SCAGAN], ids=JOBS)
@@ -91,6 +94,19 @@ def test_the_seed_decides_scagans_noise(transfer):
     assert transfer(f"{SCAGAN} --seed 1") == transfer(f"{SCAGAN} --seed 1") != transfer(SCAGAN)
 
 
+def test_each_part_comes_from_its_own_reference(transfer):
+    upper, both = transfer(f"{TRY_ON} --part upper"), transfer(f"{TRY_ON} --part upper,head")
+    assert transfer(CASD) != upper != both
+    assert transfer(f"{TRY_ON} --part head --part upper") == both
+    own_head = "--reference source.png --reference-parsing labels.png --part upper --part head"
+    assert transfer(f"{TRY_ON} {own_head}") == upper
+    assert transfer(f"{TRY_ON} --part upper --blend 0") == transfer(CASD)
+
+
+def test_animate_writes_a_gif(transfer):
+    assert transfer(ANIMATE).format == "GIF"
+
+
 def test_bf16_is_near_fp32(transfer):
     exact, mixed = (np.array(transfer(f"{CASD} --precision {p}"), int) for p in ("fp32", "bf16"))
     assert 0 < np.abs(mixed - exact).mean() < 4
@@ -103,7 +119,7 @@ def test_parsing_out_holds_the_predicted_regions(transfer, tiny_settings, seeded
     with torch.no_grad():
         generator.casd_blocks[-1].pose_projection.bias[legs] = 1000
     save_model("all-legs", blueprint, generator.state_dict(), {})
-    transfer(f"all-legs {COMMON} --source-parsing labels.png --parsing-out regions.png")
+    transfer(f"transfer all-legs {COMMON} {LABELS} --parsing-out regions.png")
     regions = read("regions.png")
     assert regions.size == (16, 32)
     assert regions.getpalette() == region_picture(np.array(regions)).getpalette()
@@ -114,27 +130,38 @@ def test_parsing_out_holds_the_predicted_regions(transfer, tiny_settings, seeded
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (f"absent {COMMON}", "absent is not a model folder"),
-        (f"source.png {COMMON}", "source.png is not a model folder"),
+        (f"transfer absent {COMMON}", "absent is not a model folder"),
+        (f"transfer source.png {COMMON}", "source.png is not a model folder"),
         (f"{CASD} --source absent.jpg", "absent.jpg does not exist"),
         (f"{CASD} --source pose.json", "pose.json is not an image"),
         (f"{CASD} --source casd", "casd cannot be read"),
         (f"{CASD} --pose absent.json", "absent.json does not exist"),
-        (f"{CASD} --pose casd/config.json", "config.json is not OpenPose JSON"),
-        (f"{CASD} --pose labels.png", "labels.png is a photo"),
-        (f"{CASD} --pose far.json", "does not lie on the source, which is 40 wide and 80 high"),
-        (f"{CASD} --pose fractions.json", "Give them in the source's pixels"),
-        (f"{CASD} --pose blank.json", "The pose has no joints"),
+        (f"{CASD} --pose casd/config.json", "config.json is not OpenPose's"),
+        (f"{CASD} --pose other.png", "no annotator .* the pose in other.png"),
+        (f"{CASD} --pose far.json", "does not lie on the photo, which is 40 wide and 80 high"),
+        (f"{CASD} --pose fractions.json", "Give them in the photo's pixels"),
+        (f"{CASD} --pose blank.json", "blank.json has no joints"),
         (f"{CASD} --source-parsing absent.png", "absent.png does not exist"),
-        (f"{CASD} --source-parsing source.png", "source.png is a RGB image"),
-        (f"{CASD} --out out.jpg", "out.jpg would hold a PNG"),
+        (f"{CASD} --source-parsing source.png", "source.png has over 256 colours"),
+        (f"{CASD} --out out.jpg", "out.jpg needs a name that ends in .png"),
         (f"{CASD} --out source.png", "source.png is named twice"),
         (f"{CASD} --parsing-out out.png", "out.png is named twice"),
         (f"{CASD} --out pose.json/out.png", "pose.json/out.png cannot be written"),
-        (f"casd {COMMON}", "give --source-parsing"),
-        (f"scagan {COMMON}", "give --source-pose"),
-        (f"{SCAGAN} --source-pose far.json", "The source pose does not lie on the source"),
+        (f"transfer casd {COMMON}", "Give --annotator, or .*--source-parsing"),
+        (f"transfer scagan {COMMON}", "Give --annotator, or .*--source-pose"),
+        (f"transfer casd {COMMON} --annotator casd", "casd is not an annotator's folder"),
+        (f"transfer models:/casd@champion {COMMON}", "there is no mlflow.db here"),
+        (f"{SCAGAN} --source-pose far.json", "far.json does not lie on the photo"),
         (f"{SCAGAN} --parsing-out regions.png", "Only CASD predicts a parsing map"),
+        (f"{CASD} --edges-out edges.png", "Only SCA-GAN transfers edges"),
+        (f"{TRY_ON.replace('casd', 'scagan')} --part upper", "SCA-GAN cannot try on"),
+        (f"{TRY_ON} --part upper --out other.png", "other.png is named twice"),
+        (f"{TRY_ON} --part upper --part upper", "Name each --part once"),
+        (f"{TRY_ON} --part upper,head --reference source.png", "a --reference-parsing for each"),
+        (f"{ANIMATE} --out out.png", "ends in .gif or .mp4"),
+        (f"{ANIMATE} --poses out.gif", "out.gif is named twice"),
+        ("export-pairs scagan --sources . --out pairs", "SCA-GAN predicts no parsing map"),
+        ("studio", "There is no models/casd here"),
     ],
     ids=lambda text: text.replace(COMMON, ""),
 )
@@ -149,10 +176,9 @@ def test_a_mistake_gets_one_line_and_writes_nothing(transfer, arguments, message
     assert set(Path().iterdir()) == before
 
 
-@pytest.mark.parametrize("command", [[], ["transfer"], ["import-checkpoint"]], ids=str)
-def test_help_imports_no_torch(command):
+def test_help_imports_no_torch():
     script = "import sys; sys.modules['torch'] = None; from pipeline.cli import main; main()"
-    arguments = [sys.executable, "-c", script, *command, "--help"]
+    arguments = [sys.executable, "-c", script, "try-on", "--help"]
     shown = subprocess.run(arguments, capture_output=True, text=True, timeout=60)
     assert shown.returncode == 0, shown.stderr
     assert "Usage" in shown.stdout

@@ -40,23 +40,25 @@ def pose_files(tmp_path, monkeypatch):
 )
 def test_the_pose_that_is_meant(argument, of_source, place):
     # The source's name is spelt as macOS stores it.
-    assert read_pose(argument, "E\u0301.jpg", of_source).tolist() == [[place, place]] * 18
+    assert read_pose(argument, "E\u0301.jpg", of_source).joints.tolist() == [[place, place]] * 18
 
 
 def test_a_table_may_be_a_uri(tmp_path):
-    assert read_pose(f"{tmp_path.as_uri()}/two.csv#b.jpg", "a.jpg", False)[0].tolist() == [2, 2]
+    assert read_pose(f"{tmp_path.as_uri()}/two.csv#b.jpg", "a.jpg", False).joints[0].tolist() == [
+        2,
+        2,
+    ]
 
 
 @pytest.mark.parametrize(
     ("argument", "of_source", "message"),
     [
-        ("photo.JPG", False, "photo.JPG is a photo"),
         ("absent.csv#b.jpg", False, "absent.csv does not exist"),
         ("pose.JSON#b.jpg", False, "Leave out #b.jpg"),
         ("none.csv", False, "none.csv has no rows"),
-        ("one.csv#c.jpg", False, r"no row named c.jpg.*\n  b.jpg"),
+        ("one.csv#c.jpg", False, "no row named c.jpg. Choose one, as in one.csv#b.jpg"),
         ("two.csv", True, "no row named a.jpg"),
-        ("two.csv", False, "2 rows. Choose one as two.csv#NAME"),
+        ("two.csv", False, "2 rows that may be meant"),
     ],
 )
 def test_no_pose_is_guessed(argument, of_source, message):

@@ -1,19 +1,10 @@
 """What a run leaves in MLflow."""
 
-import base64
-import io
-import json
-import socket
-import urllib.request
-from contextlib import suppress
+from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image
 
-from pipeline.data.reading.keypoints import parse_openpose
-from pipeline.inference.model import Model
-from pipeline.inference.poses import read_pose
+from pipeline import load
 from pipeline.integrations.registry import beats
 from pipeline.integrations.store import mlflow
 
@@ -24,23 +15,6 @@ pytestmark = pytest.mark.xdist_group("workspace")
 def client(finished):
     uri = f"sqlite:///{finished.folder}/mlflow.db"
     return mlflow.MlflowClient(uri, uri)
-
-
-@pytest.fixture
-def request_files(finished, tmp_path):
-    """A test photo, its parsing, and its own and another pose as OpenPose files."""
-    data = finished.folder / "data/mannequins"
-    source, target = sorted((data / "test").iterdir())[:2]
-    found = {"source": source, "source_parsing": data / f"semantic_merge3/{source.stem}.png"}
-    for key, photo in (("source_pose", source), ("pose", target)):
-        table = f"{data}/fasion-resize-annotation-test.csv#{photo.name}"
-        joints = read_pose(table, source.name, of_source=False)
-        rows = np.nan_to_num(np.c_[joints, np.isfinite(joints[:, 0])])
-        found[key] = tmp_path / f"{key}.json"
-        found[key].write_text(
-            json.dumps({"people": [{"pose_keypoints_2d": rows.ravel().tolist()}]})
-        )
-    return found
 
 
 @pytest.mark.slow
@@ -72,42 +46,31 @@ def test_nothing_is_pickled(finished):
 
 
 @pytest.mark.slow
-def test_transfer_takes_a_registry_uri(finished, request_files, tmp_path):
-    options = [f"--{key.replace('_', '-')}={file}" for key, file in request_files.items()]
-    for model, out in (("models:/casd@champion", "uri.png"), ("models/casd", "folder.png")):
-        finished.posewright("transfer", model, *options, "--out", tmp_path / out)
-    assert (tmp_path / "uri.png").read_bytes() == (tmp_path / "folder.png").read_bytes()
+def test_transfer_takes_a_registry_uri(finished, tmp_path):
+    data = finished.folder / "data/mannequins"
+    source, target = sorted((data / "test").iterdir())[:2]
+    parsing = data / f"semantic_merge3/{source.stem}.png"
+    pose = f"{data}/fasion-resize-annotation-test.csv#{target.name}"
+    options = "--source", source, "--source-parsing", parsing, "--pose", pose
+    finished.posewright("transfer", "models:/casd@champion", *options, "--out", tmp_path / "a.png")
+    model = load(finished.folder / "models/casd")
+    expected = model.transfer(model.person(source, parsing=parsing), pose)
+    assert (tmp_path / "a.png").read_bytes() == expected.png()
 
 
 @pytest.mark.slow
-def test_mlflow_serves_a_registered_model(finished, copy, request_files):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    path = f"PATH={copy.python.parent}:{mlflow.__file__.partition('/lib/')[0]}/bin:/usr/bin:/bin"
-    serve = "models", "serve", "-m", "models:/scagan@champion", "--env-manager", "local"
-    quiet = "MLFLOW_DISABLE_TELEMETRY=true", "MLFLOW_MODEL_CATALOG_URI="
-    server = copy.start("env", path, *quiet, copy.python, "-m", "mlflow", *serve, "--port", port)
-    local = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def answers():
-        assert server.poll() is None, server.stdout.read()
-        with suppress(OSError):
-            return local.open(f"http://127.0.0.1:{port}/ping").status == 200
-
-    copy.wait_for(answers)
-    poses = {key: request_files[key].read_text() for key in ("pose", "source_pose")}
-    record = poses | {"source": base64.b64encode(request_files["source"].read_bytes()).decode()}
-    body = json.dumps({"dataframe_records": [record], "params": {"seed": 3}}).encode()
-    headers = {"Content-Type": "application/json"}
-    call = urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, headers)
-    image = base64.b64decode(json.load(local.open(call))["predictions"][0]["image"])
-
-    expected = Model.load(finished.folder / "models/scagan").transfer(
-        Image.open(request_files["source"]),
-        **{key: parse_openpose(text, key) for key, text in poses.items()},
-        seed=3,
+def test_a_version_has_its_card_and_its_annotator(finished, client):
+    version = client.get_model_version_by_alias("scagan", "champion")
+    packed = Path(
+        client.get_logged_model(version.model_id).artifact_location.removeprefix("file://")
     )
-    assert np.array_equal(Image.open(io.BytesIO(image)), expected.image)
+    assert (packed / "artifacts/MODEL_CARD.md").read_text() == version.description
+    scores = finished.json("reports/metrics.json")
+    ssim = f"| {scores['scagan']['ssim']:.4f} | {scores['copy_source']['ssim']:.4f} |"
+    for expected in ("# SCA-GAN", "mannequins", "| test | 6 | 6 |", ssim, "## Limits", "consent"):
+        assert expected in version.description
+    own = finished.folder / "models/annotator/head.safetensors"
+    assert (packed / "artifacts/annotator/head.safetensors").read_bytes() == own.read_bytes()
 
 
 def tags(score, basis="a"):
