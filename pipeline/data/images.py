@@ -1,7 +1,6 @@
 """Image bytes to pixels and back."""
 
 import io
-import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,16 +47,9 @@ def opened(content: bytes, name: object) -> Iterator[Image.Image]:
         raise UserError(f"{name} is {'not an image' if content else 'empty'}.") from None
     except Image.DecompressionBombError:
         raise _too_large(name) from None
-    # How Pillow and libheif fail on damaged pixels and metadata.
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-        TypeError,
-        EOFError,
-        RuntimeError,
-        struct.error,
-    ) as error:
+    except UserError:
+        raise
+    except Exception as error:  # on damaged metadata, decoders raise errors of any kind
         cause = str(error).strip().rstrip(".")
         raise UserError(f"{name} cannot be read as an image: {cause}.") from error
 

@@ -90,7 +90,7 @@ def listed_pairs(catalogue: Catalogue, tables: list[Table]) -> list[Pair]:
             f"Several tables list one split's pairs: {', '.join(twice)}. Set data.pairs to those "
             "to use."
         )
-    pairs, places = [], dict[object, str]()
+    pairs, places = list[Pair](), dict[object, str]()
     for table in tables:
         split, before = table_split(table.name), len(pairs)
         for place, names in _pair_rows(table):
@@ -133,10 +133,11 @@ def name_outfits(catalogue: Catalogue, inventory: Inventory, settings: Data) -> 
                 raise UserError(f"{place}: the split {split} is not train, validation or test.")
             elif photo := catalogue.named(name, table.name, place, "missing photo"):
                 catalogue.assign(photo, photo_split(f"{split}/"))
-                if photo.outfit not in ("", spelling(outfit)):
+                outfit = " ".join(spelling(outfit).split())
+                if photo.outfit not in ("", outfit):
                     findings.add("duplicate", f"{place}: {name} is in {photo.outfit} already.")
                     photo.usable = False
-                photo.outfit = spelling(outfit)
+                photo.outfit = outfit
     if inventory.tables["outfits"]:
         return
     ids = [outfit_in_name(photo.path) for photo in photos]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pipeline.config.data import ANNOTATOR_HINT, Data
 from pipeline.data.reading.catalogue import (
     Catalogue,
-    Pair,
     Photo,
     listed_pairs,
     made_pairs,
@@ -15,22 +14,21 @@ from pipeline.data.reading.catalogue import (
     read_lists,
 )
 from pipeline.data.reading.conventions import Parsing, settle_frame, settle_parsing
+from pipeline.data.reading.frames import Frame
 from pipeline.data.reading.inventory import take_inventory
 from pipeline.data.reading.labels import attach_maps, attach_poses
-from pipeline.data.reading.outfits import assign_splits, join_outfits
+from pipeline.data.reading.outfits import join_outfits
 from pipeline.data.reading.problems import Findings, counted
+from pipeline.data.reading.selection import Selection, select
 from pipeline.data.reading.survey import survey
 from pipeline.data.shards import SPLITS, Spread
 
 
 @dataclass
-class DataSet:
+class DataSet(Selection):
     """The photos that can be decoded, and the pairs that can be used."""
 
     findings: Findings = field(default_factory=Findings)
-    photos: list[Photo] = field(default_factory=list)
-    pairs: list[tuple[Photo, Photo]] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)  # pairs, by split
     parsing: Parsing | None = None
 
     def counts(self) -> dict[str, dict[str, int]]:
@@ -79,14 +77,15 @@ def _read(found: DataSet, settings: Data, annotated: bool, spread: Spread) -> No
     photos = _without_strays(list(catalogue.photos.values()), findings)
 
     found.parsing = settle_parsing(photos, settings, findings)
-    frames = {}
+    frames: dict[Photo, Frame] = {}
     for source, own in sources.items():
         if frame := settle_frame(source, own, found.parsing, settings, findings):
             frames |= dict.fromkeys(own, frame)
     _find_gaps(photos, annotated, findings)
     survey(photos, frames, found.parsing, settings, findings, spread)
     join_outfits(photos, pairs, findings)
-    _keep(found, photos, pairs, settings)
+    kept = select(photos, pairs, settings, findings)
+    found.photos, found.pairs, found.skipped = kept.photos, kept.pairs, kept.skipped
     _check_training(found)
 
 
@@ -124,54 +123,6 @@ def _find_gaps(photos: list[Photo], annotated: bool, findings: Findings) -> None
         findings.add("missing parsing", f"{photo.path} has no parsing map.")
     for photo in (*no_pose, *no_map):
         photo.usable = False
-
-
-def _is_sound(pair: Pair) -> bool:
-    source, target, _ = pair
-    return bool(source and target and source.usable and target.usable)
-
-
-def _keep(found: DataSet, photos: list[Photo], pairs: list[Pair], settings: Data) -> None:
-    """Puts each photo and pair in its outfit's split, unless the data set has it in another."""
-    findings, sound = found.findings, list(map(_is_sound, pairs))
-    paired = {p.source.outfit for p, good in zip(pairs, sound, strict=True) if good and p.source}
-    splits = assign_splits(photos, paired, settings, findings)
-    # A split that the data set names takes nothing that it has given to another.
-    named = {photo.split for photo in photos} - {None, "train"}
-
-    def leaks(photo: Photo, stated: str | None) -> bool:
-        return splits[photo.outfit] in named and stated not in (None, splits[photo.outfit])
-
-    listed, faulty, left_out = Counter[str | None](), Counter[str | None](), set[Photo]()
-    for (source, target, stated), good in zip(pairs, sound, strict=True):
-        sides = [photo for photo in (source, target) if photo]
-        stated = stated or next((photo.split for photo in sides), None)
-        leaking = [p for p in sides if leaks(p, stated) or leaks(p, p.split)]
-        listed[stated] += 1
-        faulty[stated] += not good
-        left_out.update(leaking)
-        if good and not leaking and source and target:
-            found.pairs.append((source, target))
-        else:
-            own = splits[sides[0].outfit] if sides and not leaking else stated
-            found.skipped[own or "train"] += 1
-    for photo in photos:
-        split = splits[photo.outfit]
-        if leaks(photo, photo.split) or photo in left_out:
-            findings.add(
-                "in train and test", f"{photo.path} shows a {split} outfit, and is not trained on."
-            )
-        if photo.pixels and not leaks(photo, photo.split):
-            photo.split = split
-            found.photos.append(photo)
-    for split, count in faulty.items():
-        if count > settings.most_skipped * listed[split]:
-            findings.add(
-                "unusable",
-                f"{count:,} of {listed[split]:,} {f'{split} ' if split else ''}pairs would be "
-                f"skipped, over the share {settings.most_skipped:g} in data.most_skipped. Mend "
-                "the problems that are listed, or raise it.",
-            )
 
 
 def _check_training(found: DataSet) -> None:

@@ -99,7 +99,7 @@ def _allowed(settings: Data, photo: tuple[int, int]) -> list[Frame]:
 def _holds(frame: Frame, witnesses: Sequence[Witness]) -> bool:
     """Whether the file's numbers lie within a frame, as all but a few do within the true one."""
     joints = np.concatenate([w.pose.joints for w in witnesses])[:, :: -1 if frame.swapped else 1]
-    return not frame.size or (joints > np.multiply(frame.size, 1.05)).mean() < 0.005
+    return not frame.size or bool((joints > np.multiply(frame.size, 1.05)).mean() < 0.005)
 
 
 def _distinct(frames: list[Frame], witnesses: Sequence[Witness]) -> list[Frame]:

@@ -24,7 +24,9 @@ def _palette(colours: bytes) -> dict[Colour, int]:
 
 
 # PASCAL VOC's, which SCHP uses: a label's bits are dealt in turn to red, green and blue.
-_VOC = {tuple(128 * (n >> c & 1) + 64 * (n >> c + 3 & 1) for c in range(3)): n for n in range(32)}
+_VOC: dict[Colour, int] = {
+    tuple(128 * (n >> c & 1) + 64 * (n >> c + 3 & 1) for c in range(3)): n for n in range(32)
+}
 _LIP = _palette(
     bytes.fromhex(
         "000000 800000 ff0000 005500 aa0033 ff5500 000055 0077dd 555500 005555 "
@@ -33,7 +35,7 @@ _LIP = _palette(
 )
 # MATLAB wrote VITON's palette with some values one lower.
 _LIP |= {tuple(v - (v in (170, 221, 255)) for v in colour): n for colour, n in _LIP.items()}
-_GREYS = {(n, n, n): n for n in range(64)}
+_GREYS: dict[Colour, int] = {(n, n, n): n for n in range(64)}
 _OWN = _palette(REGION_COLOURS)
 
 

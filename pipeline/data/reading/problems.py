@@ -26,6 +26,7 @@ type Kind = Literal[
     "in train and test",
 ]
 _GRAVEST = ("unusable", "cannot train")
+_SHOWN = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,10 +64,15 @@ class Findings:
         kinds = [
             f"{kind.capitalize()} ({len(own):,}):{listing(own)}" for kind, own in groups.items()
         ]
-        return [*map(printable, self.notes), *kinds]
+        cut = any(len(own) > _SHOWN for own in groups.values())
+        return [
+            *map(printable, self.notes),
+            *kinds,
+            *["`posewright check --json` lists all."] * cut,
+        ]
 
 
-def listing(items: Iterable[object], most: int = 10) -> str:
+def listing(items: Iterable[object], most: int = _SHOWN) -> str:
     """Lines for the end of a message."""
     items = list(items)
     rest = f"\n  and {len(items) - most:,} more" if len(items) > most else ""

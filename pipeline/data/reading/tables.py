@@ -46,8 +46,8 @@ def split_lines(text: str, name: object) -> list[str]:
 
 
 def spelling(name: str) -> str:
-    """What names share when they differ only in letter case or in how accents are encoded."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """What names share when they differ only in case, or in how accents or spaces are encoded."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 @dataclass(frozen=True)

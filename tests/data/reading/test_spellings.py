@@ -88,7 +88,9 @@ def market(f):
 def outfit_folders(f):
     name = "Été no. {s.outfit}/view {s.view}.v2"
     f.photos(normalize("NFD", f"{name}.JPG"))
-    f.each(f"{name.replace('view', 'VIEW')}_keypoints.json", openpose("pose_keypoints", range(18)))
+    f.each(
+        f"{name.replace('/view', '/VIEW')}_keypoints.json", openpose("pose_keypoints", range(18))
+    )
     f.each(f"{name}.txt", lambda _: "A caption.")
     colours = np.reshape(PALETTE, (-1, 3)).astype(np.uint8)
     f.each(f"parsing/{name}.png", lambda shot: colours[shot.labels])
@@ -106,8 +108,12 @@ def outfit_table(f):
     f.each(
         "openpose-json/{s.outfit}{s.view}_keypoints.json", openpose("pose_keypoints_2d", BODY_25)
     )
-    rows = "{s.split};sku {s.outfit};C:\\shoot\\images\\{s.outfit}{s.view}.png"
-    f.table("catalogue.csv", ["Split;Outfit;Photo"], lambda own: (rows.format(s=s) for s in own))
+    rows = "{s.split};sku{gap}{s.outfit};C:\\shoot\\images\\{s.outfit}{s.view}.png"
+    f.table(
+        "catalogue.csv",
+        ["Split;Outfit;Photo"],
+        lambda own: (rows.format(s=s, gap=[" ", "\xa0", "  "][s.view - 1]) for s in own),
+    )
 
 
 def coco(f):
