@@ -40,7 +40,9 @@ $(BIN)/pip: .python-version
 	$(PYTHON) -m venv --clear .venv
 
 $(INSTALLED): $(BIN)/pip pyproject.toml constraints.txt
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# On every core, where pip would take one. Some libraries ship files that do not compile.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib || true
 	touch $@
 
 # Programs that some tests need. Those tests skip without them, except in CI.
