@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from pyarrow import fs
 
+from pipeline import files
 from pipeline.config.params import read_params
 from pipeline.data.mannequins.writing import PALETTE
 from pipeline.data.reading.data_set import read_data_set
@@ -150,6 +152,14 @@ def test_each_layout_gives_the_same_fingerprint(folder, clean, write):
     assert found.findings.problems == []
     assert found.fingerprint() == clean.fingerprint()
     assert found.counts() == clean.counts()
+
+
+def test_a_store_that_is_not_the_local_disk_is_listed_alike(folder, clean, monkeypatch):
+    folder.patn().put("train/._a.jpg", "")
+    store = fs.SubTreeFileSystem(str(folder.root.parent), fs.LocalFileSystem())
+    monkeypatch.setattr(files, "locate", lambda location: (store, location.removeprefix("s3://")))
+    found = folder.read(path="s3://set")
+    assert (found.fingerprint(), found.findings.problems) == (clean.fingerprint(), [])
 
 
 def test_the_clean_reading_is_what_was_written(clean, shots):
