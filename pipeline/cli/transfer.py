@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-import pipeline
 from pipeline.errors import UserError
+from pipeline.integrations.loading import load
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -49,7 +49,7 @@ def transfer(
 ) -> None:
     """Show the person in a photo in another pose."""
     _check([out, parsing_out, edges_out], [source, pose, source_pose, source_parsing])
-    loaded = pipeline.load(model, annotator, precision)
+    loaded = load(model, annotator, precision)
     person = loaded.person(source, source_pose, source_parsing, labels)
     loaded.transfer(person, pose, seed).save(out, parsing_out, edges_out)
 
@@ -88,7 +88,7 @@ def try_on(
         raise UserError("Name each --part once, with one --reference for all or one for each.")
     if len(maps) != len(reference):
         raise UserError("Give a --reference-parsing for each --reference, or for none.")
-    loaded = pipeline.load(model, annotator, precision)
+    loaded = load(model, annotator, precision)
     loaded.check_try_on(parts)
     person = loaded.person(source, source_pose, source_parsing, labels)
     others = [
@@ -116,7 +116,7 @@ def animate(
 ) -> None:
     """Move the person in a photo through a sequence of poses."""
     _check([out], [source, poses, source_pose, source_parsing], (".gif", ".mp4"))
-    loaded = pipeline.load(model, annotator, precision)
+    loaded = load(model, annotator, precision)
     person = loaded.person(source, source_pose, source_parsing, labels)
     loaded.animate(person, poses, seed, fps, smooth).save(out)
 
@@ -136,7 +136,7 @@ def export_pairs(
     """Generate photos with CASD's predicted parsing, to train a human parser on."""
     from pipeline.inference import export
 
-    loaded = pipeline.load(model, annotator, precision)
+    loaded = load(model, annotator, precision)
     typer.echo(f"{out} holds {export.export_pairs(loaded, sources, out, poses, each, seed)} pairs.")
 
 

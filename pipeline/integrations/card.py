@@ -12,6 +12,8 @@ from pipeline.evaluation.report.labels import METRICS
 from pipeline.inference.model import TITLES
 from pipeline.models.folder import read_config
 
+_OF_REALISM = ("fid", "kid", "inception_score")
+
 
 def model_card(folder: str, annotator: str | None, details: Mapping[str, Any], data: Data) -> str:
     """Markdown. `details` is what `evaluate` wrote."""
@@ -27,6 +29,7 @@ def model_card(folder: str, annotator: str | None, details: Mapping[str, Any], d
         data=None if data.is_generated else PurePath(data.path.partition("?")[0]).name,
         scores={METRICS[key]: key for key in scores[blueprint.model] if key in METRICS},
         own=scores[blueprint.model],
-        baseline=scores.get("copy_source", {}),
+        # The sources are real photos, so their realism is nothing to compare with.
+        baseline={k: v for k, v in scores.get("copy_source", {}).items() if k not in _OF_REALISM},
         annotator=annotator and annotators.read_config(annotator),
     )

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-import pipeline
 from pipeline import files
 from pipeline.config import layout
 from pipeline.config.params import read_params
@@ -16,6 +15,7 @@ from pipeline.errors import UserError
 from pipeline.inference.inputs import Upload
 from pipeline.inference.motion import files_of
 from pipeline.inference.subjects import Finder, Subject, noted
+from pipeline.integrations.loading import load
 from pipeline.studio.bench import NEEDS, Bench
 
 EXAMPLES = 12
@@ -31,7 +31,7 @@ def serve(
     own = [f"{layout.MODELS}/{name}" for name in layout.FINAL_MODELS]
     if not (names := names or [folder for folder in own if files.is_folder(folder)]):
         raise UserError(f"There is no {own[0]} here. Run `dvc repro` first, or name a model.")
-    loaded = {name: pipeline.load(name, annotator, precision) for name in names}
+    loaded = {name: load(name, annotator, precision) for name in names}
     distinct = len({model.title for model in loaded.values()}) == len(loaded)
     models = {model.title if distinct else name: model for name, model in loaded.items()}
     finders = [model.finder for model in models.values()]
