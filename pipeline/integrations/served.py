@@ -15,9 +15,9 @@ from pipeline.inference.requests import answer
 
 class ServedModel(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
-        self.model = Model.load(context.artifacts["model"])
         # Torch already uses every core. With one thread, requests at once take no more memory.
         self.worker = ThreadPoolExecutor(1)
+        self.model = self.worker.submit(Model.load, context.artifacts["model"]).result()
 
     def predict(
         self,
