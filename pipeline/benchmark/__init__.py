@@ -68,9 +68,10 @@ def run(rows: Sequence[str], options: Options) -> Iterator[tuple[str, dict[str, 
             ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
         ):
             try:
-                yield row, process.submit(measure, row, settings[row], options).result()
+                figures = process.submit(measure, row, settings[row], options).result()
             except BrokenProcessPool:
                 raise UserError(f"{row} was killed. If memory ran out, lower --batch.") from None
+        yield row, figures
 
 
 def measure(row: str, settings: Settings, options: Options) -> dict[str, Any]:

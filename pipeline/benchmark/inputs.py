@@ -1,4 +1,4 @@
-"""What the benchmark runs on. Nothing is downloaded, and no rate depends on the values."""
+"""What the benchmark runs on. Nothing is downloaded."""
 
 import io
 import tempfile
@@ -57,7 +57,10 @@ def seeded_generator(blueprint: Blueprint) -> Generator:
 
 
 def random_batch(blueprint: Blueprint, pairs: int) -> Batch:
-    """Pairs of noise, with every kind of annotation and one missing joint."""
+    """Pairs of noise, with every kind of annotation and one missing joint.
+
+    Each region reaches all over the photo, which is the slowest case for CASD's masked encoder.
+    """
     random, (height, width) = torch.Generator().manual_seed(0), blueprint.inputs.size
 
     def below(limit: int, *channels: int) -> Tensor:

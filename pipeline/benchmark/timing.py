@@ -69,7 +69,9 @@ def rate(call: Callable[[], object], seconds: float, device: Device = CPU, warm:
 
 def count_flops(call: Callable[[], object]) -> int:
     """Of the convolutions and matrix products that a call really runs."""
-    with FlopCounterMode(display=False) as counter:
+    # Given the operands' shapes. torch counts only the form that returns a new tensor.
+    in_place = {torch.ops.aten.baddbmm_: lambda _, a, b, **__: 2 * a.numel() * b[2]}
+    with FlopCounterMode(display=False, custom_mapping=in_place) as counter:
         call()
     return counter.get_total_flops()
 

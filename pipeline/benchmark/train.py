@@ -30,8 +30,10 @@ def measure(model: JobName, settings: Settings, options: Options) -> Measured:
     batch = random_batch(blueprint, training.batch)
     batch = batch.map(torch.Tensor.pin_memory) if on_gpu else batch
 
-    plain = Trainer(generator, objective, training, device)
-    flops = count_flops(lambda: plain.accumulate(batch.rows(slice(1)).to(device.place)))
+    # Winograd's form goes by the batch. Without it, one pair keeps this out of the peak memory.
+    counted = batch.rows(slice(1 if on_gpu or device.bf16 else None)).to(device.place)
+    plain = Trainer(generator, objective, training, device, micro_batch=compute.micro_batch)
+    flops = count_flops(lambda: plain.accumulate(counted)) / counted.pairs
     for network in plain.networks.values():
         network.zero_grad()
 

@@ -78,7 +78,7 @@ def _attempt(job: Job, workers: Workers, news: Queue, check: Callable[[], None])
                 use_gpu=bool(workers.gpus),
                 resources_per_worker={"CPU": workers.cpus, "GPU": workers.gpus},
             ),
-            run_config=ray.train.RunConfig(
+            run_config=ray.train.RunConfig(  # type: ignore[call-arg]  # typed as the first API's
                 name=job.name,
                 storage_path=unused,
                 worker_runtime_env={"env_vars": TRAINING_ENVIRONMENT},

@@ -14,7 +14,8 @@ class Device:
     bf16: bool
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.place.type, torch.bfloat16, enabled=self.bf16)
+        # A cached copy of a weight that is used several times would sum its gradients in bf16.
+        return torch.autocast(self.place.type, torch.bfloat16, self.bf16, cache_enabled=False)
 
     def hold[Module: nn.Module](self, module: Module) -> Module:
         """Move a module here. Its weights stay fp32."""

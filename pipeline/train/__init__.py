@@ -1,5 +1,7 @@
 """The one step, the one loop, and checkpoints. None of it needs Ray or MLflow."""
 
+import os
+
 _HEAP = {
     # Or each large tensor is returned to the system, and the next is faulted in anew.
     "mmap_max": 0,
@@ -10,7 +12,8 @@ _HEAP = {
     "tcache_count": 0,
     "mxfast": 0,
 }
-# For a process that does nothing but train. glibc reads it only at the start.
+_TUNABLES = [f"glibc.malloc.{key}={value}" for key, value in _HEAP.items()]
+# For a process that does nothing but train. glibc reads it only at the start; a later value wins.
 TRAINING_ENVIRONMENT = {
-    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{key}={value}" for key, value in _HEAP.items())
+    "GLIBC_TUNABLES": ":".join([*_TUNABLES, *os.environ.get("GLIBC_TUNABLES", "").split()])
 }

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from pipeline.benchmark import ROWS, Options, chosen, measure, settings_of, timing
 from pipeline.errors import UserError
+from pipeline.nn.convolution import Conv
 
 # Makes these libraries impossible to import, as on a bare GPU box.
 BARE = "import sys\nsys.modules.update(ray=None, mlflow=None, dvc=None)\n"
@@ -45,6 +46,12 @@ def test_a_rate_is_the_median_lap_after_the_warm_up(monkeypatch):
 def test_flops_are_two_for_each_product():
     x, kernel = torch.ones(1, 3, 6, 6), torch.ones(5, 3, 3, 3)
     assert timing.count_flops(lambda: F.conv2d(x, kernel)) == 2 * (4 * 4 * 5) * (3 * 3 * 3)
+
+
+def test_both_of_winograds_gradients_are_counted():
+    layer, x = Conv(64, 64, 3), torch.ones(1, 64, 32, 32, requires_grad=True)
+    products, kernels = 2 * 36 * (8 * 8) * 64 * 64, 2 * 36 * 9 * 64 * 64
+    assert timing.count_flops(lambda: layer(x).sum().backward()) == 3 * (products + kernels)
 
 
 @pytest.mark.slow

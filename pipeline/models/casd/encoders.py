@@ -95,20 +95,20 @@ class StyleEncoder(nn.Module):
 
     _means = fused(_plain_means)
 
-    def _means_in_windows(self, photos: Tensor, masks: Tensor) -> Tensor:
+    def _means_in_windows(self, photo: Tensor, cells: Tensor) -> Tensor:
         """The same, from only the pixels that a region's cells see, and one blank for all."""
         means, blank = [], None
-        for photo, cells in zip(photos.split(1), masks.split(1), strict=True):
-            if cells.all() and not photo.any():
-                blank = self._plain_means(photo, cells) if blank is None else blank
+        for region, mask in zip(photo.split(1), cells.split(1), strict=True):
+            if mask.all() and not region.any():
+                blank = self._plain_means(region, mask) if blank is None else blank
                 means.append(blank)
                 continue
             for dim in (2, 3):
-                start, stop = _window(cells.any(dim=5 - dim).flatten(), _WINDOW_STEP // self.cell)
-                pixels = photo.shape[dim] - (cells.shape[dim] - (stop - start)) * self.cell
-                photo = photo.narrow(dim, start * self.cell, pixels)
-                cells = cells.narrow(dim, start, stop - start)
-            means.append(self._plain_means(photo, cells))
+                start, stop = _window(mask.any(dim=5 - dim).flatten(), _WINDOW_STEP // self.cell)
+                pixels = region.shape[dim] - (mask.shape[dim] - (stop - start)) * self.cell
+                region = region.narrow(dim, start * self.cell, pixels)
+                mask = mask.narrow(dim, start, stop - start)
+            means.append(self._plain_means(region, mask))
         return torch.cat(means)
 
 
