@@ -60,6 +60,8 @@ def _using[Result](
     while True:
         try:
             return use(*locate(location))
+        except UnicodeEncodeError:
+            raise UserError(f"{location} has a name that is not UTF-8. Rename it.") from None
         # Arrow raises a ValueError for a malformed path or URI.
         except (OSError, ValueError) as error:
             if isinstance(error, FileNotFoundError) and action == "read":
@@ -113,10 +115,25 @@ def _walk(folder: str, prefix: str, above: tuple[Path, ...]) -> Iterator[str]:
     for entry in list(os.scandir(folder)):
         if entry.name.startswith(".") or entry.name == "lost+found":
             continue
+        if entry.is_symlink() and not Path(entry).exists():  # `is_dir` fails on a link to itself
+            continue
         if entry.is_dir():
             yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real))
         elif entry.is_file():
             yield prefix + entry.name
+
+
+def lies_in(location: Path, folder: Location) -> bool:
+    """Whether writing there would change a folder, or something that is linked into it."""
+    if is_remote(folder) or not is_folder(folder):
+        return False
+    root, place = Path(locate(folder)[1]), Path(absolute(location)).resolve()
+    paths = tree(folder)
+    folders = {Path(name) for name in {path.rpartition("/")[0] for path in paths}}
+    inside = {Path(), *folders, *(above for own in folders for above in own.parents)}
+    if place.is_file() and any(map(place.samefile, (root / path for path in paths))):
+        return True
+    return any(place.is_relative_to((root / own).resolve()) for own in inside)
 
 
 def read_at_most(location: Location, most: int) -> bytes:

@@ -44,7 +44,7 @@ def check(
     root = files.absolute(data_set)
     if sheet and sheet.suffix.lower() != ".png":
         raise UserError(f"--sheet: {sheet} should end in .png.")
-    if sheet and sheet.resolve().is_relative_to(Path(root.removeprefix("file://")).resolve()):
+    if sheet and files.lies_in(sheet, root):
         raise UserError(f"--sheet: {sheet} lies inside the data set. Put it beside it.")
     settings = _settings(root, changes or [])
     found = read_data_set(settings.data, settings.annotator.is_on, _over_threads)

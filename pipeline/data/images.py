@@ -16,6 +16,7 @@ from pipeline.errors import UserError
 PHOTO_SUFFIXES = (
     ".jpg",
     ".jpeg",
+    ".jfif",
     ".png",
     ".webp",
     ".bmp",
@@ -83,6 +84,10 @@ def _orientation(image: Image.Image) -> object:
     return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
+def is_stored_sideways(image: Image.Image) -> bool:
+    return _orientation(image) in (5, 6, 7, 8)
+
+
 def decode_photo(content: bytes, name: object) -> Image.Image:
     with opened(content, name) as image:
         return upright_rgb(image)
@@ -102,7 +107,7 @@ def decode_reduced(
             return photo, photo.size
         width, height = image.size
         image.draft(None, (shorter_side, shorter_side))
-        turned = _orientation(image) in (5, 6, 7, 8)
+        turned = is_stored_sideways(image)
         return upright_rgb(image), (height, width) if turned else (width, height)
 
 

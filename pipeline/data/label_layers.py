@@ -19,7 +19,7 @@ from pipeline.data.images import encode_png
 from pipeline.data.parsing import Scheme, merge_regions
 from pipeline.data.reading.keypoints import no_joints
 from pipeline.data.reading.maps import check_labels, read_labels
-from pipeline.data.reading.problems import listing
+from pipeline.data.reading.problems import counted, listing
 from pipeline.data.shards import (
     PARSING,
     PHOTOS,
@@ -79,9 +79,12 @@ def write_poses(
     gaps = {split: own.paired & ~own.has_joints for split, own in supplied.items()}
     found = _fill(supplied, gaps, "joints", annotate, _joints_in_original, spread)
     if empty := [place for place, joints in found.items() if np.isnan(joints).all()]:
-        paths = listing((supplied[split].photos.path(key) for split, key in empty), 100)
+        # The pairs are stored by now, and a blank skeleton would be trained on as if it were one.
+        paths = listing((supplied[split].photos.path(key) for split, key in empty), len(empty))
         raise UserError(
-            f"The annotator finds no person in these. Remove them, or add joints:{paths}"
+            f"The annotator finds no person in {counted(len(empty), 'paired photo')}:{paths}\n"
+            f"Move them out of {supplied['train'].settings.path}, which drops their pairs, or give "
+            "each a keypoint file there. Then run `dvc repro` again."
         )
 
     def item(photos: StoredPhotos, key: int) -> np.ndarray:

@@ -61,7 +61,7 @@ def write_workspace(folder: Path, profile: str, preset: Preset, data: str | None
 def _check_data(data: str, folder: Path) -> None:
     if not files.is_folder(data):
         raise UserError(f"--data: there is no folder {data}.")
-    if folder.resolve().is_relative_to(Path(data).resolve()):
+    if files.lies_in(folder, data):
         raise UserError(f"{folder} lies inside the data set. Put the workspace beside it.")
 
 

@@ -76,7 +76,7 @@ def test_the_data_hash_follows_its_own_layers_and_pairs(stored, store, editable)
             if data_hash(data, [layer], split) != data_hash(stored.data, [layer], split)
         }
 
-    Image.new("L", (48, 64)).save(editable / "semantic_merge3/y0.png")
+    Image.new("L", (48, 64), 5).save(editable / "semantic_merge3/y0.png")
     assert changed(store(editable).data) == {("parsing", "test")}
     with (editable / "fasion-resize-pairs-test.csv").open("a") as table:
         table.write("y1.jpg,y0.jpg\n")

@@ -92,13 +92,16 @@ def listed_pairs(catalogue: Catalogue, tables: list[Table]) -> list[Pair]:
         )
     pairs, places = list[Pair](), dict[object, str]()
     for table in tables:
-        split, before = table_split(table.name), len(pairs)
-        for place, names in _pair_rows(table):
+        before = len(pairs)
+        for place, (*names, cell) in _pair_rows(table):
+            split = _split_in(cell, place) or table_split(table.name)
             if not all(names):
                 catalogue.findings.add("incomplete row", f"{place} does not name two photos.")
                 pairs.append(Pair(None, None, split))
                 continue
             source, target = (catalogue.named(n, table.name, place, "missing photo") for n in names)
+            for photo in filter(None, (source, target)):
+                catalogue.assign(photo, split)
             key = source or names[0], target or names[1], split
             if key in places:
                 catalogue.findings.add(
@@ -114,31 +117,48 @@ def listed_pairs(catalogue: Catalogue, tables: list[Table]) -> list[Pair]:
 
 def _pair_rows(table: Table) -> Iterator[tuple[str, list[str]]]:
     if table.header:
-        yield from table.rows(("from", "to"))
+        yield from table.rows(("from", "to", "split"))
         return
     for number, line in enumerate(table.lines, start=1):  # NTED's
         target, *sources = (name.strip() for name in line.split(","))
         for source in list(filter(None, sources)) or [""] * bool(target):
-            yield f"{table.name}, line {number}", [source, target]
+            yield f"{table.name}, line {number}", [source, target, ""]
+
+
+def _split_in(cell: str, place: str) -> str | None:
+    split = photo_split(f"{cell}/") if cell else None
+    if cell and not split:
+        raise UserError(f"{place}: the split {cell} is not train, validation or test.")
+    return split
 
 
 def name_outfits(catalogue: Catalogue, inventory: Inventory, settings: Data) -> None:
     """From a table, or else from ids in the names, or else from the folders."""
     photos, findings = catalogue.photos.values(), catalogue.findings
     for table in inventory.tables["outfits"]:
-        for place, (name, outfit, split) in table.rows(("name", "outfit", "split")):
+        rows, found = list(table.rows(("name", "outfit", "split"), strict=True)), 0
+        for place, (name, outfit, split) in rows:
             if not name or not outfit:
                 findings.add("incomplete row", f"{place} lacks a photo or its outfit.")
-            elif split and not photo_split(f"{split}/"):
-                raise UserError(f"{place}: the split {split} is not train, validation or test.")
             elif photo := catalogue.named(name, table.name, place, "missing photo"):
-                catalogue.assign(photo, photo_split(f"{split}/"))
+                catalogue.assign(photo, _split_in(split, place))
                 outfit = " ".join(spelling(outfit).split())
                 if photo.outfit not in ("", outfit):
                     findings.add("duplicate", f"{place}: {name} is in {photo.outfit} already.")
                     photo.usable = False
-                photo.outfit = outfit
+                photo.outfit, found = outfit, found + 1
+        # Such rows are in no pair, so the count of skipped pairs would never show them.
+        if len(rows) - found > settings.most_skipped * len(rows):
+            findings.add(
+                "unusable",
+                f"{len(rows) - found:,} of {len(rows):,} rows of {table.name} cannot be used, over "
+                f"{settings.most_skipped:g} in data.most_skipped. Mend them, or raise it.",
+            )
     if inventory.tables["outfits"]:
+        if left := [photo.path for photo in photos if not photo.outfit and not photo.listed]:
+            findings.notes.append(
+                f"No table gives an outfit to {counted(len(left), 'photo')}, such as {left[0]}."
+            )
         return
     ids = [outfit_in_name(photo.path) for photo in photos]
     by_folder = settings.outfits == "folders" or not inventory.tables["pairs"]

@@ -1,6 +1,5 @@
 """Settles from a sample of photos how a data set's labels are to be read."""
 
-import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,19 +9,16 @@ import numpy as np
 from PIL import Image
 
 from pipeline.config.data import Data
-from pipeline.data.geometry import shrink
-from pipeline.data.images import decode_reduced, read_image_bytes
 from pipeline.data.parsing import LIP, Scheme, merge_regions
-from pipeline.data.reading import silhouettes
+from pipeline.data.reading import lookalikes, silhouettes
 from pipeline.data.reading.catalogue import Photo
 from pipeline.data.reading.frames import Frame, Witness, detect_frame
-from pipeline.data.reading.maps import Map, decode_map, fitted, read_labels, same_proportions
+from pipeline.data.reading.maps import Map, fitted, read_labels, same_proportions
 from pipeline.data.reading.problems import Findings
+from pipeline.data.reading.sampling import MAPS, PHOTOS, glimpse, shuffled, some_maps
 from pipeline.data.reading.schemes import detect_scheme
 from pipeline.errors import UserError
 
-# Enough maps to hold a skirt, which alone tells two of the schemes apart.
-MAPS, PHOTOS = 256, 48
 _OWN_LABELS = (
     "Or give each region's labels, as in {background: [0], hair: [1, 2], upper_clothes: [3]}."
 )
@@ -36,13 +32,15 @@ class Parsing:
 
 def settle_parsing(photos: Sequence[Photo], settings: Data, findings: Findings) -> Parsing | None:
     """None if it cannot be told."""
-    sample = list(islice(_maps(photos, settings), MAPS))
+    sample = list(islice(some_maps(photos, settings), MAPS))
     with findings.catching("unusable"):
+        lookalikes.refuse_blurred(photos, settings)
         fit = _fit(sample[:PHOTOS], settings, findings)
         if settings.labels != "auto":
             return Parsing("regions" if settings.colours else settings.labels, fit)  # type: ignore[arg-type]
         if not sample:
             return Parsing()
+        lookalikes.refuse_two_schemes(photos, settings)
         stated = {found.scheme for _, found in sample}
         try:
             scheme = (len(stated) == 1 and stated.pop()) or detect_scheme(
@@ -62,7 +60,7 @@ def _fit(sample: Sequence[tuple[Photo, Map]], settings: Data, findings: Findings
     overlaps, odd = [], []
     for photo, (labels, _) in sample:
         with suppress(UserError):
-            image, size = _glimpse(photo, settings)
+            image, size = glimpse(photo, settings)
             if same_proportions(labels.size, size):
                 continue
             odd.append(
@@ -94,7 +92,11 @@ def settle_frame(
 ) -> Frame | None:
     with findings.catching("unusable"):
         witnesses = list(islice(_witnesses(photos, parsing, settings), PHOTOS))
+        lookalikes.refuse_another_order(witnesses, source)
         frame = detect_frame(witnesses, source, settings)
+        lookalikes.refuse_turned(frame, witnesses, source, settings)
+        if frame.swapped and settings.keypoint_axes == "auto":
+            lookalikes.refuse_sideways(photos, source, settings)
         if frame != Frame():
             findings.notes.append(
                 f"Converted the joints in {source}: they are in {frame} (data.keypoint_frame)."
@@ -106,31 +108,14 @@ def settle_frame(
 def _witnesses(
     photos: Sequence[Photo], parsing: Parsing | None, settings: Data
 ) -> Iterator[Witness]:
-    for photo in _shuffled(photos):
+    for photo in shuffled(photos):
         if not photo.pose or not photo.pose.people:
             continue
         with suppress(UserError):
-            image, size = _glimpse(photo, settings)
+            image, size = glimpse(photo, settings)
             if photo.parsing and parsing:
                 labels = read_labels(settings, photo.parsing, size, parsing.fit)
                 regions = Image.fromarray(merge_regions(labels, parsing.scheme))
                 yield Witness(photo.pose, size, silhouettes.of_regions(regions))
             else:
                 yield Witness(photo.pose, size, silhouettes.of_photo(image))
-
-
-def _maps(photos: Sequence[Photo], settings: Data) -> Iterator[tuple[Photo, Map]]:
-    """Files that cannot be read are passed over here. The survey reports them."""
-    for photo in _shuffled([photo for photo in photos if photo.parsing])[: 2 * MAPS]:
-        with suppress(UserError):
-            content = read_image_bytes(f"{settings.path}/{photo.parsing}")
-            labels, scheme = decode_map(content, "", settings.colours)
-            yield photo, Map(shrink(labels.size, 256).labels(labels), scheme)
-
-
-def _glimpse(photo: Photo, settings: Data) -> tuple[Image.Image, tuple[int, int]]:
-    return decode_reduced(read_image_bytes(f"{settings.path}/{photo.path}"), "", 64)
-
-
-def _shuffled(photos: Sequence[Photo]) -> list[Photo]:
-    return random.Random(0).sample(photos, len(photos))

@@ -19,7 +19,14 @@ from pipeline.data.reading.names import (
     table_split,
 )
 from pipeline.data.reading.problems import Findings, counted
-from pipeline.data.reading.tables import Table, find_table, read_text, spelling, split_lines
+from pipeline.data.reading.tables import (
+    MOST_TEXT_BYTES,
+    Table,
+    decode_text,
+    find_table,
+    spelling,
+    split_lines,
+)
 from pipeline.errors import UserError
 
 # Each kind of table's columns, and the words in a file's name that promise them.
@@ -29,7 +36,9 @@ _TABLES = {
     "outfits": (("name", "outfit"), "outfits"),
 }
 # DeepFashion's and OpenPose's pictures beside the photos, and macOS's and Windows's own.
-_DERIVED = re.compile(r"(_segment|_iuv|_rendered)\.png$|(^|/)(folder|albumart\w*)\.jpg$")
+_DERIVED = re.compile(r"(_segment|_mask|_iuv|_rendered)\.png$|(^|/)(folder|albumart\w*)\.jpg$")
+_LIST = re.compile(r".*\.lst|(?:train|test|val)(?:ing|id|idation)?(?:[-_]list)?\.txt")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 @dataclass
@@ -60,7 +69,10 @@ def take_inventory(settings: Data, findings: Findings) -> Inventory:
     if not files.is_folder(settings.path):
         fix = " Unpack it, and give the folder." if files.is_file(settings.path) else ""
         raise UserError(f"There is no folder {settings.path}.{fix}")
-    paths, found, ignored = files.tree(settings.path), Inventory(), Counter[str]()
+    # Excel's lock on an open file has that file's name after ~$.
+    paths = [path for path in files.tree(settings.path) if "/~$" not in f"/{path}"]
+    found, ignored = Inventory(), Counter[str]()
+    stems = {spelling(path).rpartition(".")[0] for path in paths if is_photo_name(path)}
     chosen = {
         key: _chosen(paths, key, settings) for key in ("photos", "pairs", "keypoints", "parsing")
     }
@@ -82,7 +94,7 @@ def take_inventory(settings: Data, findings: Findings) -> Inventory:
                 ignored[path.partition("/")[0]] += 1
             else:
                 found.photos.append(path)
-        elif name.endswith((".csv", ".tsv", ".lst", "pairs.txt")) or "pairs" in named:
+        elif _is_table(name, stems) or "pairs" in named:
             with findings.catching("unusable"):
                 _add_table(path, settings.path, allowed, found, findings)
         elif name.endswith((".json", ".txt")) and "keypoints" in allowed:
@@ -93,6 +105,7 @@ def take_inventory(settings: Data, findings: Findings) -> Inventory:
             f"Ignored {counted(ignored.total(), 'picture')} in {', '.join(tops[:5])}, as masks, "
             "garments or drawings. To read them as photos, name their folder in data.photos."
         )
+    _refuse_workbooks([p for p in paths if p.lower().endswith(_WORKBOOKS)], found, findings)
     found.photos = _without_copies(found.photos, findings)
     return found
 
@@ -125,42 +138,64 @@ def _is_map(name: str, folders: list[str]) -> bool:
     )
 
 
+def _is_table(name: str, photo_stems: set[str]) -> bool:
+    """Excel's "Unicode Text" ends in .txt, as do the poses and captions of single photos."""
+    alone = name.endswith(".txt") and "/" not in name and name[:-4] not in photo_stems
+    return alone or name.endswith((".csv", ".tsv", ".lst", "pairs.txt"))
+
+
+def _promised(path: str) -> str | None:
+    name = spelling(path).rpartition("/")[2]
+    return next((kind for kind, (_, words) in _TABLES.items() if re.search(words, name)), None)
+
+
 def _add_table(
     path: str, root: str, allowed: set[str], found: Inventory, findings: Findings
 ) -> None:
-    name = spelling(path).rpartition("/")[2]
-    if name.startswith("~$"):  # Excel's lock on an open file
-        return
-    promised = next((kind for kind, (_, words) in _TABLES.items() if re.search(words, name)), None)
-    if promised in ("pairs", "keypoints") and promised not in allowed:
+    name, promised = spelling(path).rpartition("/")[2], _promised(path)
+    allowed, is_list = {*allowed, "outfits"}, _LIST.fullmatch(name)
+    if promised and promised not in allowed:
         return
     try:
-        lines = split_lines(read_text(f"{root}/{path}", path), path)
+        content = files.read_at_most(f"{root}/{path}", MOST_TEXT_BYTES)
+        # A table that is none of ours may be in any encoding, and its header tells.
+        lines = split_lines(decode_text(content, path, "replace"), path)
     except UserError as error:
-        if promised or name.endswith(".lst"):
+        if promised or is_list:
             raise
         findings.notes.append(f"Ignored a table: {error}")
         return
-    if name.endswith(".lst"):
-        found.lists |= {path: lines} if table_split(path) else {}
-        return
     tables = {kind: find_table(lines, path, columns) for kind, (columns, _) in _TABLES.items()}
-    for kind, table in tables.items():
-        if table and (kind in allowed or kind == "outfits"):
-            found.tables[kind].append(table)
+    if promised or is_list or any(tables.values()):
+        decode_text(content, path)
     if any(tables.values()):
-        return
-    if name.endswith(".txt"):
+        for kind, table in tables.items():
+            found.tables[kind] += [table] if table and kind in allowed else []
+    elif is_list:
+        found.lists |= {path: lines} if table_split(path) else {}
+    elif name.endswith(".txt") and promised == "pairs":
         # NTED's: a target and its sources. VITON's hold a person and a garment, with no comma.
         if "," in lines[0]:
             found.tables["pairs"].append(Table(path, lines, 0, ",", []))
     elif promised:
         raise UserError(f"{path} has no header with the columns {', '.join(_TABLES[promised][0])}.")
+    elif name.endswith(".txt"):
+        found.poses += [path] * ("keypoints" in allowed)
     else:
         findings.notes.append(
             f"Ignored {path}. Its columns are not from and to, photo and outfit, or name, "
             "keypoints_y and keypoints_x."
         )
+
+
+def _refuse_workbooks(paths: list[str], found: Inventory, findings: Findings) -> None:
+    """Unless it has been exported, one that is named for a table cannot be passed over."""
+    for path in paths:
+        advice = f"{path} is a workbook, which is not read. Save it as CSV UTF-8."
+        if (kind := _promised(path)) and not found.tables[kind]:
+            findings.add("unusable", advice)
+        elif not found.tables["pairs"] and not found.tables["outfits"]:
+            findings.notes.append(advice)
 
 
 def _without_copies(photos: list[str], findings: Findings) -> list[str]:
@@ -175,7 +210,9 @@ def _without_copies(photos: list[str], findings: Findings) -> list[str]:
         if not split and key in in_splits:
             continue
         if (first := stems.setdefault(path.rpartition(".")[0], path)) != path:
-            findings.add("duplicate", f"{path} has the name of {first}, and is left out.")
+            maps = " If such files are parsing maps, set data.parsing to '*.png'."
+            left_out = f"{path} has the name of {first}, and is left out."
+            findings.add("duplicate", left_out + maps * path.lower().endswith(".png"))
             continue
         if folders_of(twin := twins.setdefault(keys[path], path)) != folders_of(path):
             copies.append((twin, path))

@@ -27,6 +27,7 @@ _ORDERS = {
     18: list(range(18)),
     25: [*range(8), *range(9, 19)],
 }
+_HEAD, _HIPS = [0, 14, 15, 16, 17], [8, 11]
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +128,8 @@ def _from_points(lines: list[str], name: str) -> Pose:
 
 
 def _marked(joints: np.ndarray) -> np.ndarray:
-    joints[(joints == -1).any(axis=1)] = np.nan
+    """Tools write a missing joint as -1 or as (0, 0), and a script that rescales moves the -1."""
+    joints[(joints == -1).any(axis=1) | (joints <= 0).all(axis=1)] = np.nan
     return joints
 
 
@@ -165,7 +167,7 @@ def joints_from_triples(values: list[float], name: str) -> np.ndarray:
             "each of 17, 18 or 25 joints."
         )
     points = np.array(values, np.float32).reshape(-1, 3)
-    joints = np.where(points[:, 2:] > 0, points[:, :2], np.nan)[_ORDERS[len(points)]]
+    joints = _marked(np.where(points[:, 2:] > 0, points[:, :2], np.nan))[_ORDERS[len(points)]]
     if len(points) == 17:
         joints[1] = (joints[2] + joints[5]) / 2
     return joints
@@ -174,9 +176,21 @@ def joints_from_triples(values: list[float], name: str) -> np.ndarray:
 def _largest(
     people: Sequence[np.ndarray], place: str, photo: str = "", frame: tuple[int, int] | None = None
 ) -> Pose:
-    def extent(joints: np.ndarray) -> float:
-        return float(np.hypot(*(np.nanmax(joints, axis=0) - np.nanmin(joints, axis=0))))
-
     seen = [joints for joints in people if not np.isnan(joints).all()]
-    joints = max(seen, key=extent) if len(seen) > 1 else seen[0] if seen else no_joints()
+    joints = max(seen, key=_extent) if len(seen) > 1 else seen[0] if seen else no_joints()
     return Pose(joints, len(seen), place, photo, frame)
+
+
+def _extent(joints: np.ndarray) -> float:
+    return float(np.hypot(*(np.fmax.reduce(joints) - np.fmin.reduce(joints))))
+
+
+def in_another_order(joints: np.ndarray) -> bool | None:
+    """Whether what should be the head spans most of the body. None without a head and hips."""
+    head = _extent(joints[_HEAD])
+    return None if np.isnan(head + _extent(joints[_HIPS])) else head > 0.6 * _extent(joints)
+
+
+def upside_down(joints: np.ndarray) -> bool | None:
+    drop = np.fmax.reduce(joints[_HIPS, 1]) - joints[1, 1]
+    return None if np.isnan(drop) else bool(drop < 0)

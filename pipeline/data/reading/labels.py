@@ -18,6 +18,9 @@ from pipeline.data.reading.problems import counted, listing
 from pipeline.data.reading.tables import read_text, spelling
 from pipeline.errors import UserError
 
+# A test split with fewer photos is too little evidence to be judged apart.
+FEWEST_APART = 8
+
 
 def attach_poses(catalogue: Catalogue, inventory: Inventory, root: str) -> dict[str, list[Photo]]:
     """Returns the photos by the source of their joints: each source may have its own frame."""
@@ -52,7 +55,15 @@ def attach_poses(catalogue: Catalogue, inventory: Inventory, root: str) -> dict[
         findings.notes.append(
             f"Of several people, the largest is taken in {counted(len(crowded), 'photo')}: {shown}"
         )
-    return sources
+    return dict(part for source, own in sources.items() for part in with_test_apart(source, own))
+
+
+def with_test_apart(source: str, photos: list[Photo]) -> list[tuple[str, list[Photo]]]:
+    """Test labels often have another origin, and are too few to show among the rest."""
+    test, rest = ([p for p in photos if (p.split == "test") == side] for side in (True, False))
+    if min(len(test), len(rest)) < FEWEST_APART:
+        return [(source, photos)]
+    return [(f"{source} (train)", rest), (f"{source} (test)", test)]
 
 
 def _poses(

@@ -136,6 +136,12 @@ def labels_in(labels: Image.Image) -> list[int]:
     return [label for label, count in enumerate(labels.histogram()) if count]
 
 
+def blur(labels: Image.Image) -> float:
+    """The share of the steps along a map's rows that go on, the same way, at the next pixel."""
+    steps = np.sign(np.diff(np.asarray(labels).astype(np.int16)))
+    return float((steps[:, 1:] * steps[:, :-1] > 0).sum() / max(1, int(np.count_nonzero(steps))))
+
+
 def same_proportions(first: tuple[int, int], second: tuple[int, int]) -> bool:
     return abs(first[0] / first[1] * second[1] / second[0] - 1) <= 0.02
 

@@ -32,9 +32,12 @@ POSE_FOLDER = re.compile(
 # What other pipelines derive from the photos, VITON's garments, and archives' leftovers.
 OTHER_FOLDER = re.compile(
     r"(?:train|test)[ke]|cloth|(?:\w+[-_])?masks?|warp[-_].*|.*(?:densepose|agnostic).*|edges?"
-    r"|__macosx|@eadir"
+    r"|__macosx|@eadir|\$recycle\.bin|#recycle"
 )
-_SPLIT_WORD = re.compile(rf"(?<![a-z]){_SPLIT}(?:m_lip|spl\d|(?![a-z]))")
+_TABLE_WORD = "pairs|outfits|annotations?|keypoints|list"
+_SPLIT_WORD = re.compile(
+    rf"(?<![a-z])(?:{_TABLE_WORD})?{_SPLIT}(?:m_lip|spl\d|{_TABLE_WORD}|(?![a-z]))"
+)
 _ENDINGS = "|".join(map(re.escape, (*PHOTO_SUFFIXES, ".npy", ".json", ".txt")))
 _ENDING = re.compile(rf"(?:{_ENDINGS}|_keypoints(?=\.json)|_(?:parsing|segm)(?=\.)){{1,3}}$")
 # WOMEN/Dresses/id_00007132/04_3_back, which PATN flattens to WOMENDressesid0000713204_3back.

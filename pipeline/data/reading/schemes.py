@@ -13,6 +13,7 @@ from pipeline.errors import UserError
 
 # Each of these has a twin that differs in one label, which the layout as a whole cannot show.
 _FAMILIES = ("lip", "atr", "regions", "spt")
+TWINS = {"cihp": "lip", "adgan": "regions"}
 _ABOVE = (
     *(("hair", lower) for lower in ("upper_clothes", "arms", "pants", "legs")),
     *(("face", lower) for lower in ("upper_clothes", "arms", "pants", "legs")),

@@ -99,7 +99,10 @@ def _look(
         labels = read_labels(settings, map_path, photo.size, parsing.fit)
         kind = "unknown label"
         check_labels(labels, parsing.scheme, map_path)
-        return seen._replace(regions=_hash(labels.point(table)))
+        kind, regions = "unreadable parsing", labels.point(table)
+        if not regions.getbbox():
+            raise UserError(f"{map_path} is all background.")
+        return seen._replace(regions=_hash(regions))
     except UserError as error:
         return seen._replace(problem=Problem(kind, str(error)))
 

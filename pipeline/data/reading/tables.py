@@ -1,6 +1,7 @@
 """Text tables as people save them: any usual separator, column order, case and blank rows."""
 
 import csv
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -28,11 +29,14 @@ def read_text(location: files.Location, name: object = None) -> str:
     return decode_text(files.read_at_most(location, MOST_TEXT_BYTES), name or location)
 
 
-def decode_text(content: bytes, name: object) -> str:
+def decode_text(content: bytes, name: object, errors: str = "strict") -> str:
+    """Any form of Unicode. Which older code page a file is in cannot be known."""
     try:
-        return content.decode("utf-8-sig")
+        return content.decode(json.detect_encoding(content), errors)
     except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise UserError(
+            f"{name} is not UTF-8 text. Save it as UTF-8, which Excel calls CSV UTF-8."
+        ) from None
 
 
 def split_lines(text: str, name: object) -> list[str]:
@@ -58,8 +62,11 @@ class Table:
     separator: str
     header: list[str]
 
-    def rows(self, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-        """Each row's place, as `file, line n`, and its cells: empty where it has none."""
+    def rows(self, columns: Sequence[str], strict: bool = False) -> Iterator[tuple[str, list[str]]]:
+        """Each row's place, as `file, line n`, and its cells: empty where it has none.
+
+        `strict` refuses cells beyond the header's, for free text that would pass if cut short.
+        """
         places = [self._place(column) for column in columns]
         last = self.start
         try:
@@ -68,6 +75,11 @@ class Table:
                 place = f"{self.name}, line {first}"
                 if last > first and "".join(self.lines[first - 1 : last]).count('"') % 2:
                     raise UserError(f"{place} opens a quotation mark that is never closed.")
+                if strict and any(cells[len(self.header) :]):
+                    raise UserError(
+                        f"{place} has more cells than the header. Put quotation marks round a "
+                        f"cell that holds {self.separator!r}."
+                    )
                 if any(cells):
                     yield place, [cells[at] if 0 <= at < len(cells) else "" for at in places]
         except csv.Error as error:

@@ -25,6 +25,11 @@ def read_keypoint_table(file):
     return {pose.photo.lower(): pose.joints for pose in read_poses(file)}
 
 
+def points(x, y):
+    pairs = zip(x, y, strict=True)
+    return np.array([(np.nan, np.nan) if -1 in p or max(p) <= 0 else p for p in pairs])
+
+
 def openpose(*people, key="pose_keypoints_2d"):
     return json.dumps({"version": 1.3, "people": [{key: values} for values in people]})
 
@@ -49,8 +54,7 @@ def test_a_table_survives_a_spreadsheet_that_cut_it_at_its_commas(file, x, y, se
     rows = [[HEADER] + [""] * 35, [""] * 36, [*f"a.jpg:{y}:{x}".split(","), ""]]
     with file.open("w", newline="") as text:
         csv.writer(text, delimiter=separator, quoting=quoting).writerows(rows)
-    expected = [(np.nan, np.nan) if -1 in point else point for point in zip(x, y, strict=True)]
-    np.testing.assert_equal(read_keypoint_table(file), {"a.jpg": np.array(expected)})
+    np.testing.assert_equal(read_keypoint_table(file), {"a.jpg": points(x, y)})
 
 
 @pytest.mark.parametrize(
@@ -78,12 +82,12 @@ def test_openpose_marks_a_missing_joint_by_its_confidence(tmp_path, key):
 
 
 def test_body_25_loses_its_mid_hip_and_feet():
-    [pose] = parse_poses(openpose([value for n in range(25) for value in (n, 0, 1)]), "a")
+    [pose] = parse_poses(openpose([value for n in range(25) for value in (n, 9, 1)]), "a")
     assert pose.joints[:, 0].tolist() == [*range(8), *range(9, 19)]
 
 
 def test_coco_gains_a_neck_and_puts_right_before_left():
-    values = [value for n in range(17) for value in (n, 0, 2 * (n != 16))]
+    values = [value for n in range(17) for value in (n, 9, 2 * (n != 16))]
     images = [{"id": n, "file_name": f"{n}.jpg", "width": 40, "height": 30} for n in (7, 8)]
     text = json.dumps({"images": images, "annotations": [{"image_id": 7, "keypoints": values}]})
     seen, empty = parse_poses(text, "a")
@@ -103,8 +107,7 @@ def test_of_any_number_of_people_the_largest_is_taken(scales):
 @given(AXIS, AXIS, st.sampled_from(["\n", "\r\n"]))
 def test_what_numpy_writes_for_nted_comes_back(file, x, y, newline):
     np.savetxt(file, np.transpose([x, y]), newline=newline)
-    expected = [(np.nan, np.nan) if -1 in point else point for point in zip(x, y, strict=True)]
-    np.testing.assert_equal(read_poses(file)[0].joints, np.array(expected))
+    np.testing.assert_equal(read_poses(file)[0].joints, points(x, y))
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,6 @@ def test_any_text_gives_whole_rows_or_a_message_with_the_file(file, text):
         pytest.param(b"a\n" * 2_000_001, "limit of 2,000,000 rows", id="rows"),
         pytest.param(b"," * 100_001, "limit of 100,000 characters", id="line"),
         ("from,to\né,b".encode("cp1252"), "Save it as UTF-8"),
-        ("from,to\na,b".encode("utf-16"), "Save it as UTF-8"),
         pytest.param(
             b'from,to\n"' + b"a,b\n" * 40_000, "line 2 opens a quotation mark", id="quote"
         ),
