@@ -146,4 +146,4 @@ def _check(
     """Before the seconds that a model takes to load."""
     from pipeline.inference.inputs import check_outputs
 
-    check_outputs(filter(None, outputs), filter(None, inputs), suffixes)
+    check_outputs([out for out in outputs if out is not None], filter(None, inputs), suffixes)

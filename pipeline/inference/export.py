@@ -10,10 +10,11 @@ from pipeline import files
 from pipeline.body import REGIONS
 from pipeline.data.synthetic import DESCRIPTION
 from pipeline.errors import UserError
-from pipeline.inference.model import Model
+from pipeline.inference.model import Job, Model
 from pipeline.inference.motion import files_of
+from pipeline.inference.outfits import Outfit
 from pipeline.inference.poses import is_keypoints
-from pipeline.inference.subjects import Skeleton, Subject, noted
+from pipeline.inference.subjects import Skeleton, Subject, joints_for, noted
 from pipeline.progress import with_progress
 
 # Photos whose pixels are kept. Beyond that, one that gave a pose is annotated again as a source.
@@ -30,7 +31,7 @@ def export_pairs(
 ) -> int:
     """Draws every photo in `sources` in `each` poses from `poses`, or else from the other sources.
 
-    Returns the number of pairs. A photo that cannot be used is named and left out.
+    Returns the number of pairs. A photo or a pose that cannot be used is named and left out.
     """
     if model.blueprint.edges:
         raise UserError(f"{model.title} predicts no parsing map. Use a CASD model.")
@@ -53,9 +54,8 @@ def export_pairs(
             continue
         drawn = random.choice(len(candidates), min(each + 1, len(candidates)), replace=False)
         others = [candidates[n] for n in drawn if candidates[n] != photo][:each]
-        found = {file: pose for file in others if (pose := pose_in(file))}
-        results = model.transfer_all(((subject, pose) for pose in found.values()), seed)
-        for file, result in zip(found, results, strict=True):
+        jobs = {file: job for file in others if (job := _job(subject, pose_in(file)))}
+        for file, result in zip(jobs, model.draw(jobs.values(), seed), strict=True):
             image, parsing = (f"{kind}/{len(rows):06d}.png" for kind in ("images", "parsing"))
             result.save(f"{out}/{image}", f"{out}/{parsing}")
             rows.append((image, parsing, photo, file))
@@ -73,6 +73,14 @@ def _person(model: Model, photo: str) -> Subject | None:
         noted(f"Left out: {error}")
         return None
     return subject
+
+
+def _job(subject: Subject, pose: Skeleton | str | None) -> Job | None:
+    try:
+        return Job(Outfit(subject), *joints_for(subject, pose)) if pose else None
+    except UserError as error:
+        noted(f"Left out for {subject.name}: {error}")
+        return None
 
 
 def _write_index(out: files.Location, rows: list[tuple[str, ...]], model: str) -> None:

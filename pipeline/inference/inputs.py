@@ -43,7 +43,9 @@ def name_of(given: object, role: str) -> str:
 
 
 def paths_in(*given: object) -> frozenset[files.Location]:
-    return frozenset(one for one in given if isinstance(one, str | Path))
+    """An image that Pillow opened knows its file."""
+    paths = (getattr(one, "filename", one) for one in given)
+    return frozenset(path for path in paths if isinstance(path, str | Path) and path)
 
 
 def open_photo(photo: Picture, name: str) -> tuple[Image.Image, tuple[int, int]]:
@@ -91,7 +93,9 @@ def check_outputs(
     taken = list(inputs)
     for out in outputs:
         if not str(out).lower().endswith(suffixes):
-            raise UserError(f"{out} needs a name that ends in {' or '.join(suffixes)}.")
+            raise UserError(
+                f"{out or 'An output'} needs a name that ends in {' or '.join(suffixes)}."
+            )
         if any(_same_file(out, other) for other in taken):
             raise UserError(f"{out} is named twice, and would be overwritten. Choose another name.")
         taken.append(out)

@@ -1,6 +1,7 @@
 """A sequence of poses, from a video, a folder or a list, with its jitter smoothed away."""
 
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def read_motion(
         check_length(len(poses), name)
         found = [joints_for(subject, finder.posed(pose)) for pose in poses]
         track, people = np.array([joints for joints, _ in found]), [1] * len(found)
-        trace |= Trace(files=paths_in(*poses))
+        trace = reduce(Trace.__or__, (own for _, own in found), trace)
     elif files.is_folder(poses) or is_keypoints(poses):
         stills = files_of(poses)
         check_length(len(stills), name)
@@ -73,6 +74,8 @@ def read_motion(
 def files_of(folder: files.Location) -> list[str]:
     """A folder's photos or, if it has none, its keypoint files."""
     if not files.is_folder(folder):
+        if not files.is_file(folder):
+            raise UserError(f"{folder} is not a file or a folder.")
         return [str(folder)]
     names = in_natural_order(name for name in files.file_names(folder) if name[0] != ".")
     found = [name for name in names if is_photo_name(name)]

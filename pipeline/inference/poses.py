@@ -8,6 +8,7 @@ import numpy as np
 from pipeline import files
 from pipeline.body import JOINTS
 from pipeline.data.geometry import place
+from pipeline.data.images import is_photo_name
 from pipeline.data.reading.keypoints import Pose, parse_poses, read_poses
 from pipeline.data.reading.tables import decode_text, spelling
 from pipeline.errors import UserError
@@ -44,6 +45,8 @@ def read_pose(given: Keypoints, photo: str, of_photo: bool) -> Pose:
         poses = parse_poses(decode_text(given.content, file), file)
     elif isinstance(given, str | Path):
         file, row = pose_file(str(given))
+        if is_photo_name(PurePath(file).name):
+            raise UserError(f"{file} is a photo. Give a keypoint file for its joints, or none.")
         poses = read_poses(file)
     else:
         return _from_array(given)

@@ -12,6 +12,10 @@ from pipeline.inference.model import Model, Source
 from pipeline.inference.outfits import parts_in
 from pipeline.inference.subjects import Subject
 
+FIELDS = (
+    *("source", "pose", "reference", "part", "blend"),
+    *("source_pose", "source_parsing", "reference_parsing", "labels"),
+)
 MOST_RECORDS = 32
 MOST_FILE_BYTES = 64 * 2**20
 
@@ -48,6 +52,8 @@ def _pair(
     def file(key: str) -> Upload | None:
         return decode_file(record[key], key) if key in record else None
 
+    if unknown := [key for key in record if key not in FIELDS]:
+        raise UserError(f"A field is one of {', '.join(FIELDS)}, not {unknown[0]!r:.40}.")
     if "source" not in record or not record.keys() & {"pose", "reference"}:
         raise UserError("A record needs source, and either pose or reference and part.")
     part, labels = record.get("part", ""), record.get("labels")

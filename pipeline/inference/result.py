@@ -43,7 +43,7 @@ class Result:
     ) -> None:
         """Unlike `image.save`, this marks each PNG as synthetic, and overwrites no input."""
         named = {"image": image, "parsing": parsing, "edges": edges}
-        wanted = [(out, self.png(picture)) for picture, out in named.items() if out]
+        wanted = [(out, self.png(picture)) for picture, out in named.items() if out is not None]
         check_outputs([out for out, _ in wanted], self.trace.files)
         for out, content in wanted:
             files.write_bytes(out, content)

@@ -4,7 +4,6 @@ import tempfile
 import warnings
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from pipeline import files
 from pipeline.annotation.folder import read_config
@@ -53,14 +52,9 @@ def log_model(
 
 def _signature() -> mlflow.models.ModelSignature:
     types = mlflow.types
-    # MLflow cannot decode a binary column that only some records have.
-    file = types.schema.AnyType()
-    optional: dict[str, Any] = dict.fromkeys(("pose", "source_pose", "source_parsing"), file)
-    optional |= {"reference": file, "reference_parsing": file}
-    optional |= {"part": "string", "blend": file, "labels": "string"}
-    inputs = [types.ColSpec(kind, key, required=False) for key, kind in optional.items()]
     return mlflow.models.ModelSignature(
-        types.Schema([types.ColSpec("binary", "source"), *inputs]),
+        # Given the inputs' names, MLflow would drop a misspelt field, and the picture be wrong.
+        None,
         types.Schema(
             [
                 types.ColSpec("binary", "image"),

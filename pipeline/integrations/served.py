@@ -27,10 +27,18 @@ class ServedModel(PythonModel):
     ) -> pd.DataFrame:
         seed = (params or {}).get("seed", 0)
         try:
-            answers = self.worker.submit(answer, self.model, model_input.to_dict("records"), seed)
+            answers = self.worker.submit(answer, self.model, _records(model_input), seed)
             return pd.DataFrame(answers.result())
         except UserError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
+
+
+def _records(given: object) -> list[dict[str, Any]]:
+    if isinstance(given, pd.DataFrame):
+        return given.to_dict("records")
+    if isinstance(given, list) and all(isinstance(record, dict) for record in given):
+        return given
+    raise UserError("Give a list of records: over HTTP, as dataframe_records.")
 
 
 set_model(ServedModel())

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from pipeline import files
 from pipeline.config import layout
@@ -19,6 +21,8 @@ from pipeline.integrations.loading import load
 from pipeline.studio.bench import NEEDS, Bench
 
 EXAMPLES = 12
+# Any site can point its own name at loopback, and its pages could then read the examples.
+_LOCAL_NAMES_ONLY = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
 
 
 def serve(
@@ -48,6 +52,7 @@ def serve(
             server_name="127.0.0.1",
             server_port=port,
             share=False,
+            app_kwargs={"middleware": [_LOCAL_NAMES_ONLY]},
             ssr_mode=False,
             mcp_server=False,
             run_history=False,

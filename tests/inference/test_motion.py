@@ -132,3 +132,20 @@ def test_exported_pairs_are_the_transfers_that_their_index_names(casd, photo, tm
             assert np.mean(np.array(parsing) == np.array(expected.parsing)) > 0.99
     with pytest.raises(UserError, match="already exists"):
         export_pairs(casd, sources, sources)
+
+
+def test_keypoints_that_do_not_fit_do_not_end_an_export(casd, photo, tmp_path, caplog):
+    photo().save(source := tmp_path / "a.png")
+    (poses := tmp_path / "poses").mkdir()
+    write_openpose(poses / "good.json", JOINTS)
+    write_openpose(poses / "far.json", JOINTS * 10)
+    assert export_pairs(casd, source, tmp_path / "pairs", poses) == 1
+    assert "far.json does not lie on the photo" in caplog.text
+
+
+def test_a_file_is_kept_even_if_it_came_as_an_image_or_a_person(casd, photo, tmp_path):
+    photo().save(file := tmp_path / "a.gif")
+    with Image.open(file) as image:
+        for pose in (image, casd.person(file)):
+            with pytest.raises(UserError, match="would be overwritten"):
+                casd.animate(photo(), [pose]).save(file)

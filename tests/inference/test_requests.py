@@ -27,6 +27,7 @@ def test_keypoints_come_in_any_wrapping(casd, photo, pose):
     ("change", "message"),
     [
         ({"pose": None}, "needs source, and either pose or reference"),
+        ({"source-pose": TEXT}, "A field is one of .*, not 'source-pose'"),
         ({"pose": 3}, "pose must be a file's content"),
         ({"pose": "{}"}, "pose is not OpenPose"),
         ({"source": b"text"}, "source is not an image"),

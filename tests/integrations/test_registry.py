@@ -61,9 +61,8 @@ def test_transfer_takes_a_registry_uri(finished, tmp_path):
 @pytest.mark.slow
 def test_a_version_has_its_card_and_its_annotator(finished, client):
     version = client.get_model_version_by_alias("scagan", "champion")
-    packed = Path(
-        client.get_logged_model(version.model_id).artifact_location.removeprefix("file://")
-    )
+    stored = client.get_model_version_download_uri("scagan", version.version)
+    packed = Path(mlflow.artifacts.download_artifacts(stored))
     assert (packed / "artifacts/MODEL_CARD.md").read_text() == version.description
     scores = finished.json("reports/metrics.json")
     ssim = f"| {scores['scagan']['ssim']:.4f} | {scores['copy_source']['ssim']:.4f} |"

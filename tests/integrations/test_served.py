@@ -124,7 +124,9 @@ def test_records_may_differ_and_a_crowd_is_noted(served, photos):
 def test_a_bad_request_gets_a_400_that_names_the_cause(served, photos):
     good = {"source": encoded(photos[0]), "pose": encoded(photos[1])}
     for records, params, cause in [
-        ([{"pose": good["pose"]}], {}, "missing inputs ['source']"),
+        ([{"pose": good["pose"]}], {}, "A record needs source"),
+        ([good | {"refrence": good["pose"]}], {}, "not 'refrence'"),
+        ([good | {"source": str(photos[0])}], {}, "cannot be a path or a URL"),
         ([good | {"source": encoded(b"text")}], {}, "source is not an image"),
         ([good | {"pose": str(photos[1])}], {}, "cannot be a path or a URL"),
         ([good | {"pose": [1, 2]}], {}, "pose must be a file's content"),

@@ -1,11 +1,12 @@
 """`posewright studio` in a workspace, driven through Chromium."""
 
 import base64
+import http.client
 import io
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +77,13 @@ def drag(page, number, by):
     page.mouse.up()
 
 
+def reply_to(studio, path, **headers):
+    with closing(http.client.HTTPConnection(studio.split("/")[2])) as connection:
+        connection.request("GET", path, headers=headers)
+        with connection.getresponse() as reply:
+            return reply.status, reply.getheader("Access-Control-Allow-Origin")
+
+
 def test_a_visit(browser, studio, workspace, taught):
     page, foreign, errors = browser.new_page(viewport={"width": 1400, "height": 900}), [], []
     page.route(
@@ -132,3 +140,9 @@ def test_a_visit(browser, studio, workspace, taught):
     assert page.locator("#source .error").inner_text() == f"{name} is not an image."
     assert not foreign
     assert not errors
+
+    # Other sites can read nothing, and no file is served.
+    assert reply_to(studio, "/config", Host="localhost:7860") == (200, None)
+    assert reply_to(studio, "/config", Host="other.example") == (400, None)
+    assert reply_to(studio, "/config", Origin="http://other.example") == (200, None)
+    assert reply_to(studio, "/gradio_api/file=params.yaml") == (403, None)
