@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
@@ -37,7 +38,11 @@ def _records(given: object) -> list[dict[str, Any]]:
     if isinstance(given, pd.DataFrame):
         return given.to_dict("records")
     if isinstance(given, list) and all(isinstance(record, dict) for record in given):
-        return given
+        # MLflow makes an array of each value that comes under `inputs`.
+        return [
+            {key: v.tolist() if isinstance(v, np.ndarray) else v for key, v in record.items()}
+            for record in given
+        ]
     raise UserError("Give a list of records: over HTTP, as dataframe_records.")
 
 

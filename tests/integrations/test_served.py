@@ -76,8 +76,8 @@ def encoded(file):
     return base64.b64encode(file if isinstance(file, bytes) else file.read_bytes()).decode()
 
 
-def post(served, records, **params):
-    body = json.dumps({"dataframe_records": records, "params": params}).encode()
+def post(served, records, form="dataframe_records", **params):
+    body = json.dumps({form: records, "params": params}).encode()
     request = urllib.request.Request(served.url, body, {"Content-Type": "application/json"})
     try:
         reply = LOCAL.open(request)
@@ -119,6 +119,7 @@ def test_records_may_differ_and_a_crowd_is_noted(served, photos):
     assert status == 200, reply
     notes = [prediction["notes"] for prediction in reply["predictions"]]
     assert notes == ["source shows 2 people. The largest is taken.", ""]
+    assert post(served, records, "inputs") == (200, reply)
 
 
 def test_a_bad_request_gets_a_400_that_names_the_cause(served, photos):
