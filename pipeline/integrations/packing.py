@@ -23,9 +23,8 @@ _PRETRAINED_REQUIREMENTS = ("transformers", "torchvision")
 def digest_of(folder: str, annotator: str | None) -> str:
     """Of all that decides a served picture."""
     parts = [f"{own}/{part}" for own in (folder, annotator) if own for part in files.tree(own)]
-    code = [
-        file for own in ("inference", "annotation") for file in (layout.PACKAGE / own).glob("*.py")
-    ]
+    used = "inference", "annotation", "data", "models", "nn"
+    code = [file for own in used for file in (layout.PACKAGE / own).rglob("*.py")]
     return files.fingerprint([files.sha256(str(part)) for part in (*parts, *sorted(code), _SERVED)])
 
 

@@ -51,9 +51,9 @@ def read_config(folder: files.Location) -> tuple[Blueprint, dict[str, Any]]:
     """A model folder's blueprint and origin."""
     location = f"{folder}/{CONFIG}"
     config = files.read_json(location) if files.is_file(location) else None
-    if not isinstance(config, dict) or "format_version" not in config:
+    if not isinstance(config, dict) or not {"format_version", "blueprint"} <= set(config):
         raise UserError(
-            f"{folder} is not a model folder: it has no {CONFIG} written by posewright. "
+            f"{folder} is not a model folder: it has no {CONFIG} with a blueprint. "
             "`dvc repro` writes models/casd and models/scagan."
         )
     files.check_format(location, config["format_version"], FORMAT_VERSION)

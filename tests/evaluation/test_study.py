@@ -1,9 +1,7 @@
 import base64
 import io
 import json
-import os
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -228,18 +226,8 @@ def test_one_message_names_every_bad_file(build):
 
 
 @pytest.fixture
-def tab():
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = os.environ.get("POSEWRIGHT_CHROMIUM") or shutil.which("chromium")
-    if not chromium:
-        pytest.skip("no chromium on PATH; install it or set POSEWRIGHT_CHROMIUM")
-    flags = "gpu", "quic", "background-networking", "component-update", "sync"
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(
-            executable_path=chromium, args=[f"--disable-{flag}" for flag in flags]
-        )
-        yield browser.new_page(offline=True)
-        browser.close()
+def tab(browser):
+    return browser.new_page(offline=True)
 
 
 # Times each exposure from outside the page's own code.

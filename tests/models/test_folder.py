@@ -31,6 +31,7 @@ def folder(tiny_settings, seeded_model):
     [
         (lambda config: config.update(format_version=2), "format version 2.*reads version 1"),
         (lambda config: config.pop("format_version"), "is not a model folder"),
+        (lambda config: config.pop("blueprint"), "is not a model folder"),
         (lambda config: config["blueprint"].update(model="other"), "does not describe a model"),
         (lambda config: config["blueprint"]["pctnet"].update(width=5), "does not fit"),
     ],
