@@ -82,11 +82,11 @@ def test_a_strip_of_images_is_not_squeezed_into_one(folders):
         run(*folders, *PIXEL_METRICS, "--protocol", "gfla")
 
 
-@pytest.mark.parametrize("kept", [0, 200])
-def test_an_unreadable_file_is_named(folders, kept):
+@pytest.mark.parametrize(("kept", "cause"), [(0, "is empty"), (200, "cannot be read as an image")])
+def test_an_unreadable_file_is_named(folders, kept, cause):
     file = folders[1] / "id_1_2_side.png"
     file.write_bytes(file.read_bytes()[:kept])
-    with pytest.raises(UserError, match=r"real/id_1_2_side\.png.*image.*Replace"):
+    with pytest.raises(UserError, match=rf"real/id_1_2_side\.png {cause}.*Replace"):
         run(*folders, *PIXEL_METRICS)
 
 

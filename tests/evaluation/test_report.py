@@ -1,7 +1,6 @@
 import csv
 import os
 import re
-import shutil
 import subprocess
 import sys
 from dataclasses import asdict
@@ -300,28 +299,18 @@ def test_absent_or_foreign_scores_get_a_message():
 
 
 @pytest.mark.slow
-def test_the_page_fits_a_phone_and_loads_nothing():
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = os.environ.get("POSEWRIGHT_CHROMIUM") or shutil.which("chromium")
-    if not chromium:
-        pytest.skip("no chromium on PATH; install it or set POSEWRIGHT_CHROMIUM")
+def test_the_page_fits_a_phone_and_loads_nothing(browser):
     report("casd", 8570, history={"casd": HISTORY})
     page, requests, messages = Path(layout.REPORT).absolute().as_uri(), [], []
-    flags = "gpu", "quic", "background-networking", "component-update", "sync"
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(
-            executable_path=chromium, args=[f"--disable-{flag}" for flag in flags]
-        )
-        tab = browser.new_page(offline=True)
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("console", lambda message: messages.append(message.text))
-        tab.goto(page)
-        tab.locator("summary").first.click()
-        assert tab.locator("#casd-best td").first.inner_text() == MARKUP
-        assert tab.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 5
-        for width in (360, 1280):
-            tab.set_viewport_size({"width": width, "height": 800})
-            assert tab.evaluate("document.documentElement.scrollWidth") == width
-        browser.close()
+    tab = browser.new_page(offline=True)
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.on("console", lambda message: messages.append(message.text))
+    tab.goto(page)
+    tab.locator("summary").first.click()
+    assert tab.locator("#casd-best td").first.inner_text() == MARKUP
+    assert tab.evaluate("[...document.images].filter(i => i.naturalWidth).length") == 5
+    for width in (360, 1280):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.evaluate("document.documentElement.scrollWidth") == width
     assert [url for url in requests if not url.startswith("data:")] == [page]
     assert messages == []
