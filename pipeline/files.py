@@ -80,11 +80,6 @@ def is_folder(location: Location) -> bool:
     return kind == fs.FileType.Directory
 
 
-def size(location: Location) -> int:
-    """In bytes; 0 for anything but a file."""
-    return _using(location, lambda system, path: system.get_file_info(path).size) or 0
-
-
 def file_names(folder: Location) -> list[str]:
     """The sorted names of the files directly inside a folder; none if it is absent."""
     found = _using(

@@ -46,7 +46,7 @@ def labels_of(annotator: Annotator, photo: Image.Image) -> tuple[np.ndarray, np.
     """Joints, and regions of the photo's size."""
     if found := look_for_person(annotator, photo):
         placement = found.placement
-        joints = (found.joints - placement.corner + 0.5) * photo.size / placement.scaled - 0.5
+        joints = placement.in_photo(found.joints + 0.5) - 0.5
         regions = placement.undo(found.regions.resize(placement.canvas, Image.Resampling.NEAREST))
     else:
         # A catalogue has close-ups, in which too little is seen to be sure of a person.

@@ -32,6 +32,10 @@ class Placement:
         scale = np.divide(self.scaled, self.photo)
         return ((joints + 0.5) * scale - 0.5 + self.corner).astype(np.float32)
 
+    def in_photo(self, points: np.ndarray) -> np.ndarray:
+        """From the canvas back to the photo, where a whole number is a pixel's corner."""
+        return (points - self.corner) * self.photo / self.scaled
+
     def undo(self, image: Image.Image) -> Image.Image:
         """What lies where the photo was laid: without padding, and blank where it was cropped."""
         blank = WHITE if image.mode == "RGB" else 0

@@ -1,5 +1,6 @@
 """Image bytes to pixels and back."""
 
+import base64
 import io
 import warnings
 from collections.abc import Iterator
@@ -123,6 +124,10 @@ def encode_png(image: Image.Image, **options: Any) -> bytes:
     buffer = io.BytesIO()
     image.save(buffer, "PNG", **options)
     return buffer.getvalue()
+
+
+def data_uri(content: bytes, media_type: str = "image/png") -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def is_photo_name(name: str) -> bool:

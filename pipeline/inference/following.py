@@ -55,22 +55,18 @@ def _followed(images: Iterable[Image.Image], annotator: Annotator) -> Iterator[_
         if frame and frame.photo == image.size:
             [seen] = annotator.annotate([frame.image(image)])
         if frame and seen and seen.people:
-            joints = _in_video(seen.joints + 0.5, frame)
+            joints = frame.in_photo(seen.joints + 0.5)
             frame = _keeping_up(frame, seen.people[0], annotator.framing)
             yield _Sight(joints, _view(frame), len(seen.people))
         elif found := look_for_person(annotator, image):
             frame = found.placement
-            yield _Sight(_in_video(found.joints + 0.5, frame), _view(frame), found.people)
+            yield _Sight(frame.in_photo(found.joints + 0.5), _view(frame), found.people)
         else:
             yield (frame := None)
 
 
-def _in_video(points: np.ndarray, frame: Placement) -> np.ndarray:
-    return (points - frame.corner) * frame.photo / frame.scaled
-
-
 def _view(frame: Placement) -> np.ndarray:
-    return _in_video(np.array([(0, 0), frame.canvas]), frame)
+    return frame.in_photo(np.array([(0, 0), frame.canvas]))
 
 
 def _keeping_up(frame: Placement, person: Box, framing: Framing) -> Placement:

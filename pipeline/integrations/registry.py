@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline import files
-from pipeline.annotation.folder import holds_annotator
+from pipeline.annotation.folder import copy_folder, holds_annotator
 from pipeline.config import layout
 from pipeline.config.params import read_params
 from pipeline.config.settings import Settings, Tracking
@@ -34,8 +34,7 @@ def register_stage(settings: Settings, places: layout.Places) -> None:
             source = places.input(f"{layout.MODELS}/{name}")
             if not files.is_remote(source):
                 return source.removeprefix("file://")
-            for part in files.tree(source):
-                files.write_bytes(f"{scratch}/{name}/{part}", files.read_bytes(f"{source}/{part}"))
+            copy_folder(source, f"{scratch}/{name}")
             return f"{scratch}/{name}"
 
         annotator = local("annotator") if holds_annotator(places.input(layout.ANNOTATOR)) else None

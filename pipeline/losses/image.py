@@ -58,7 +58,8 @@ class FeatureLosses(nn.Module):
             ImageNetInput() if normalised else nn.Identity(),
             Backbone(vgg, {layer for term in terms for layer in LAYERS[term]}, weights),
         )
-        self.lpips = LpipsHeads("vgg16")
+        if "lpips" in terms:
+            self.lpips = LpipsHeads("vgg16")
 
     @fused
     def forward(self, generated: Tensor, target: Tensor) -> dict[str, Tensor]:

@@ -1,6 +1,5 @@
 """What the page asks of the models. A card is how the page holds a person and their joints."""
 
-import base64
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from pipeline.body import JOINTS
 from pipeline.data.drawing import with_regions
+from pipeline.data.images import data_uri
 from pipeline.errors import UserError
 from pipeline.inference.model import Model
 from pipeline.inference.requests import decode_file
@@ -115,10 +115,6 @@ def _skeleton(card: Card) -> Skeleton:
     return Skeleton(np.array(joints, np.float32), pose.size)
 
 
-def data_uri(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-
-
 def _jpeg_uri(image: Image.Image) -> str:
     image.save(file := io.BytesIO(), "JPEG", quality=90, subsampling=0)
-    return data_uri(file.getvalue(), "jpeg")
+    return data_uri(file.getvalue(), "image/jpeg")

@@ -9,9 +9,10 @@ from jinja2 import Environment, FileSystemLoader
 
 from pipeline.body import REGION_COLOURS, REGIONS
 from pipeline.data.drawing import BONES, JOINT_COLOURS
+from pipeline.data.images import data_uri
 from pipeline.errors import UserError
 from pipeline.inference.requests import MOST_FILE_BYTES
-from pipeline.studio.bench import Bench, Card, data_uri
+from pipeline.studio.bench import Bench, Card
 
 HERE = Path(__file__).parent
 COMPARE = "Compare"
@@ -50,7 +51,7 @@ def build_page(bench: Bench) -> gr.Blocks:
             drawn = worker.submit(bench.draw, titles, *choices).result()
         except UserError as error:
             return html.message(error)
-        return html.results(drawn, lambda png: data_uri(png, "png"), legend)
+        return html.results(drawn, data_uri, legend)
 
     def picker(name: str, example: int, editable: bool = False) -> gr.HTML:
         # Gradio runs a template as code, so no text of a user's may go into one.

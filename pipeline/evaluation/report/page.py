@@ -1,12 +1,11 @@
 """Fills page.html with what the earlier stages wrote."""
 
-import base64
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pipeline import files
 from pipeline.body import REGIONS
 from pipeline.config import layout
+from pipeline.data.images import data_uri
 from pipeline.evaluation.cases import extremes
 from pipeline.evaluation.report.comparison import compare
 from pipeline.evaluation.report.curves import charts
@@ -28,7 +27,7 @@ def write_report(places: layout.Places) -> None:
     templates.globals.update(
         METRICS=METRICS, NETWORKS=NETWORKS, PARTS=PARTS, REGIONS=REGIONS, SYSTEMS=SYSTEMS
     )
-    templates.filters.update(data_uri=_data_uri, grouped="{:,}".format)
+    templates.filters.update(data_uri=data_uri, grouped="{:,}".format)
     html = templates.get_template("page.html").render(
         results=results,
         registered=files.read_json(places.input(layout.REGISTERED)),
@@ -39,7 +38,3 @@ def write_report(places: layout.Places) -> None:
     )
     files.write_bytes(places.output(layout.REPORT), html.encode())
     print(f"Open {layout.REPORT} in a browser.")
-
-
-def _data_uri(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

@@ -1,6 +1,5 @@
 """The participants' page and its key."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from PIL import Image
 
 from pipeline import files
 from pipeline.data.geometry import place
-from pipeline.data.images import encode_png, read_photo
+from pipeline.data.images import data_uri, encode_png, read_photo
 from pipeline.errors import UserError
 from pipeline.evaluation.study.draw import Draw
 from pipeline.evaluation.study.records import EXPOSURE_MS, FORMAT, Comparison, Key, Round, read_key
@@ -103,5 +102,5 @@ def _encode_alike(
         fitted = place(photo.size, size, "crop").image(photo)
         # Bare pixels drop colour profiles. Uncompressed, smooth results are no shorter than photos.
         png = encode_png(Image.frombytes("RGB", fitted.size, fitted.tobytes()), compress_level=0)
-        encoded[path] = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        encoded[path] = data_uri(png)
     return size, encoded
