@@ -19,7 +19,7 @@ from pipeline.data.reading.catalogue import Photo
 from pipeline.data.reading.data_set import read_data_set
 from pipeline.data.reading.keypoints import no_joints
 from pipeline.data.reading.names import photo_split
-from pipeline.data.reading.outfits import in_order
+from pipeline.data.reading.splits import in_order
 from pipeline.data.shards import PHOTOS, SPLITS, Sample, ShardJob, Spread, write_layer, write_table
 from pipeline.errors import UserError
 

@@ -1,24 +1,14 @@
-"""The photos with their outfits and splits, and the pairs: as tables list them, or else made."""
+"""A data set's photos, found by the names that its tables and lists give them."""
 
-import random
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import median
-from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.config.data import Data
 from pipeline.data.reading.inventory import Inventory
 from pipeline.data.reading.keypoints import Pose
-from pipeline.data.reading.names import Index, outfit_in_name, photo_split, table_split
-from pipeline.data.reading.problems import Findings, Kind, counted
-from pipeline.data.reading.tables import Table, spelling
+from pipeline.data.reading.names import Index, photo_split, table_split
+from pipeline.data.reading.problems import Findings, Kind
 from pipeline.errors import UserError
-
-# Larger folders are categories more often than outfits.
-MOST_PHOTOS_IN_AN_OUTFIT = 100
 
 
 @dataclass(slots=True, eq=False)
@@ -36,14 +26,6 @@ class Photo:
     joints: np.ndarray | None = None  # in its own pixels
     pixels: bytes = b""  # their hash
     digest: bytes = b""  # of pixels, joints and regions
-
-
-class Pair(NamedTuple):
-    """A side is None where its photo is not there."""
-
-    source: Photo | None
-    target: Photo | None
-    split: str | None
 
 
 class Catalogue:
@@ -83,128 +65,9 @@ def read_lists(catalogue: Catalogue, inventory: Inventory) -> None:
                 catalogue.named(name, path, f"{path}, line {number}", "missing photo")
 
 
-def listed_pairs(catalogue: Catalogue, tables: list[Table]) -> list[Pair]:
-    splits = Counter(filter(None, (table_split(table.name) for table in tables)))
-    if twice := [table.name for table in tables if splits[table_split(table.name) or ""] > 1]:
-        raise UserError(
-            f"Several tables list one split's pairs: {', '.join(twice)}. Set data.pairs to those "
-            "to use."
-        )
-    pairs, places = list[Pair](), dict[object, str]()
-    for table in tables:
-        before = len(pairs)
-        for place, (*names, cell) in _pair_rows(table):
-            split = _split_in(cell, place) or table_split(table.name)
-            if not all(names):
-                catalogue.findings.add("incomplete row", f"{place} does not name two photos.")
-                pairs.append(Pair(None, None, split))
-                continue
-            source, target = (catalogue.named(n, table.name, place, "missing photo") for n in names)
-            for photo in filter(None, (source, target)):
-                catalogue.assign(photo, split)
-            key = source or names[0], target or names[1], split
-            if key in places:
-                catalogue.findings.add(
-                    "duplicate", f"{place} repeats {places[key]}. It counts once."
-                )
-            else:
-                places[key] = place
-                pairs.append(Pair(source, target, split))
-        if len(pairs) == before:
-            raise UserError(f"{table.name} has no pairs. Remove it, and they will be made.")
-    return pairs
-
-
-def _pair_rows(table: Table) -> Iterator[tuple[str, list[str]]]:
-    if table.header:
-        yield from table.rows(("from", "to", "split"))
-        return
-    for number, line in enumerate(table.lines, start=1):  # NTED's
-        target, *sources = (name.strip() for name in line.split(","))
-        for source in list(filter(None, sources)) or [""] * bool(target):
-            yield f"{table.name}, line {number}", [source, target, ""]
-
-
-def _split_in(cell: str, place: str) -> str | None:
+def split_in(cell: str, place: str) -> str | None:
+    """From a table's `split` column."""
     split = photo_split(f"{cell}/") if cell else None
     if cell and not split:
         raise UserError(f"{place}: the split {cell} is not train, validation or test.")
     return split
-
-
-def name_outfits(catalogue: Catalogue, inventory: Inventory, settings: Data) -> None:
-    """From a table, or else from ids in the names, or else from the folders."""
-    photos, findings = catalogue.photos.values(), catalogue.findings
-    for table in inventory.tables["outfits"]:
-        rows, found = list(table.rows(("name", "outfit", "split"), strict=True)), 0
-        for place, (name, outfit, split) in rows:
-            if not name or not outfit:
-                findings.add("incomplete row", f"{place} lacks a photo or its outfit.")
-            elif photo := catalogue.named(name, table.name, place, "missing photo"):
-                catalogue.assign(photo, _split_in(split, place))
-                outfit = " ".join(spelling(outfit).split())
-                if photo.outfit not in ("", outfit):
-                    findings.add("duplicate", f"{place}: {name} is in {photo.outfit} already.")
-                    photo.usable = False
-                photo.outfit, found = outfit, found + 1
-        # Such rows are in no pair, so the count of skipped pairs would never show them.
-        if len(rows) - found > settings.most_skipped * len(rows):
-            findings.add(
-                "unusable",
-                f"{len(rows) - found:,} of {len(rows):,} rows of {table.name} cannot be used, over "
-                f"{settings.most_skipped:g} in data.most_skipped. Mend them, or raise it.",
-            )
-    if inventory.tables["outfits"]:
-        if left := [photo.path for photo in photos if not photo.outfit and not photo.listed]:
-            findings.notes.append(
-                f"No table gives an outfit to {counted(len(left), 'photo')}, such as {left[0]}."
-            )
-        return
-    ids = [outfit_in_name(photo.path) for photo in photos]
-    by_folder = settings.outfits == "folders" or not inventory.tables["pairs"]
-    if settings.outfits == "auto" and sum(map(bool, ids)) > len(ids) / 2:
-        by_folder = False
-    for photo, own in zip(photos, ids, strict=True):
-        photo.outfit = "/".join(catalogue.index.keys[photo.path][:-1]) if by_folder else own or ""
-    sizes = Counter(photo.outfit for photo in photos if photo.outfit)
-    if by_folder and sizes:
-        if settings.outfits == "auto" and median(sizes.values()) > MOST_PHOTOS_IN_AN_OUTFIT:
-            raise UserError(
-                f"The folder {sizes.most_common(1)[0][0]} holds {max(sizes.values()):,} photos, "
-                "which is many for one outfit. If each folder is one, set data.outfits to folders. "
-                "If not, add a table with the columns photo and outfit."
-            )
-        findings.notes.append(f"Each of {counted(len(sizes), 'folder')} is taken as one outfit.")
-
-
-def made_pairs(catalogue: Catalogue, tables: list[Table], settings: Data) -> list[Pair]:
-    """Within each outfit of the splits that no table covers."""
-    covered = {table_split(table.name) for table in tables}
-    if None in covered:
-        return []
-    outfits = defaultdict(list)
-    for photo in sorted(catalogue.photos.values(), key=lambda p: catalogue.index.keys[p.path]):
-        # DeepFashion's outfits include photos of the garment alone.
-        nobody = photo.pose and not photo.pose.people and not photo.pose.fault
-        if photo.outfit and (photo.split or "train") not in covered and not nobody:
-            outfits[photo.outfit, photo.split].append(photo)
-    pairs = [
-        Pair(own[source], own[target], split)
-        for (outfit, split), own in outfits.items()
-        for source, target in _choose(
-            len(own), settings.pairs_per_outfit, f"{settings.seed}{outfit}"
-        )
-    ]
-    if pairs:
-        most = f"at most {settings.pairs_per_outfit} each (data.pairs_per_outfit)"
-        catalogue.findings.notes.append(
-            f"Made {counted(len(pairs), 'pair')} within outfits, {most}."
-        )
-    return pairs
-
-
-def _choose(photos: int, most: int, seed: str) -> list[tuple[int, int]]:
-    """Round after round over a shuffled ring, so that each photo takes part about as often."""
-    ring = random.Random(seed.encode(errors="replace")).sample(range(photos), photos)
-    count = min(most, photos * (photos - 1))
-    return sorted((ring[n % photos], ring[(n + 1 + n // photos) % photos]) for n in range(count))

@@ -5,21 +5,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from pipeline.config.data import ANNOTATOR_HINT, Data
-from pipeline.data.reading.catalogue import (
-    Catalogue,
-    Photo,
-    listed_pairs,
-    made_pairs,
-    name_outfits,
-    read_lists,
-)
+from pipeline.data.reading.catalogue import Catalogue, Photo, read_lists
 from pipeline.data.reading.conventions import Parsing, settle_frame, settle_parsing
 from pipeline.data.reading.frames import Frame
-from pipeline.data.reading.inventory import take_inventory
 from pipeline.data.reading.labels import attach_maps, attach_poses
-from pipeline.data.reading.outfits import join_outfits
+from pipeline.data.reading.outfits import join_outfits, name_outfits
+from pipeline.data.reading.pairs import listed_pairs, made_pairs
 from pipeline.data.reading.problems import Findings, counted
 from pipeline.data.reading.selection import Selection, select
+from pipeline.data.reading.sorting import take_inventory
 from pipeline.data.reading.survey import survey
 from pipeline.data.shards import SPLITS, Spread
 

@@ -1,13 +1,67 @@
-"""Joins photos into outfits, and keeps each outfit on one side of the test split."""
+"""Which photos show one outfit."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median
 
 from scipy.cluster.hierarchy import DisjointSet
 
-from pipeline import files
 from pipeline.config.data import Data
-from pipeline.data.reading.catalogue import Pair, Photo
-from pipeline.data.reading.problems import Findings
+from pipeline.data.reading.catalogue import Catalogue, Photo, split_in
+from pipeline.data.reading.inventory import Inventory
+from pipeline.data.reading.names import outfit_in_name
+from pipeline.data.reading.pairs import Pair
+from pipeline.data.reading.problems import Findings, counted
+from pipeline.data.reading.tables import spelling
+from pipeline.errors import UserError
+
+# Larger folders are categories more often than outfits.
+MOST_PHOTOS_IN_AN_OUTFIT = 100
+
+
+def name_outfits(catalogue: Catalogue, inventory: Inventory, settings: Data) -> None:
+    """From a table, or else from ids in the names, or else from the folders."""
+    photos, findings = catalogue.photos.values(), catalogue.findings
+    for table in inventory.tables["outfits"]:
+        rows, found = list(table.rows(("name", "outfit", "split"), strict=True)), 0
+        for place, (name, outfit, split) in rows:
+            if not name or not outfit:
+                findings.add("incomplete row", f"{place} lacks a photo or its outfit.")
+            elif photo := catalogue.named(name, table.name, place, "missing photo"):
+                catalogue.assign(photo, split_in(split, place))
+                outfit = " ".join(spelling(outfit).split())
+                if photo.outfit not in ("", outfit):
+                    findings.add("duplicate", f"{place}: {name} is in {photo.outfit} already.")
+                    photo.usable = False
+                photo.outfit, found = outfit, found + 1
+        # Such rows are in no pair, so the count of skipped pairs would never show them.
+        if len(rows) - found > settings.most_skipped * len(rows):
+            findings.add(
+                "unusable",
+                f"{len(rows) - found:,} of {len(rows):,} rows of {table.name} cannot be used, over "
+                f"{settings.most_skipped:g} in data.most_skipped. Mend them, or raise it.",
+            )
+    if inventory.tables["outfits"]:
+        if left := [photo.path for photo in photos if not photo.outfit and not photo.listed]:
+            findings.notes.append(
+                f"No table gives an outfit to {counted(len(left), 'photo')}, such as {left[0]}."
+            )
+        return
+    ids = [outfit_in_name(photo.path) for photo in photos]
+    by_folder = settings.outfits == "folders" or not inventory.tables["pairs"]
+    if settings.outfits == "auto" and sum(map(bool, ids)) > len(ids) / 2:
+        by_folder = False
+    for photo, own in zip(photos, ids, strict=True):
+        photo.outfit = "/".join(catalogue.index.keys[photo.path][:-1]) if by_folder else own or ""
+    sizes = Counter(photo.outfit for photo in photos if photo.outfit)
+    if by_folder and sizes:
+        if settings.outfits == "auto" and median(sizes.values()) > MOST_PHOTOS_IN_AN_OUTFIT:
+            raise UserError(
+                f"The folder {sizes.most_common(1)[0][0]} holds {max(sizes.values()):,} photos, "
+                "which is many for one outfit. If each folder is one, set data.outfits to folders. "
+                "If not, add a table with the columns photo and outfit."
+            )
+        findings.notes.append(f"Each of {counted(len(sizes), 'folder')} is taken as one outfit.")
 
 
 def join_outfits(photos: Sequence[Photo], pairs: Sequence[Pair], findings: Findings) -> None:
@@ -32,34 +86,3 @@ def join_outfits(photos: Sequence[Photo], pairs: Sequence[Pair], findings: Findi
         name = min(names or [photo.path for photo in group])
         for photo in group:
             photo.outfit = name
-
-
-def in_order(outfits: Collection[str], seed: object) -> list[str]:
-    """By a hash, so that any stretch is a random sample, and adding outfits moves few others."""
-    return sorted(outfits, key=lambda outfit: files.fingerprint([seed, outfit]))
-
-
-def held_out(outfits: Collection[str], share: float, seed: object) -> set[str]:
-    """Any share above 0 takes at least one, but never the last."""
-    wanted = max(round(share * len(outfits)), share > 0)
-    return set(in_order(outfits, seed)[: min(wanted, len(outfits) - 1)])
-
-
-def assign_splits(
-    photos: Sequence[Photo], paired: set[str], settings: Data, findings: Findings
-) -> dict[str, str]:
-    """Each outfit's split: the data set's own word, or else a share of the `paired` outfits."""
-    splits = {photo.outfit: "train" for photo in photos}
-    for split, share in (("test", settings.test), ("validation", settings.validation)):
-        free = {outfit for outfit, own in splits.items() if own == "train"}
-        if any(photo.split == split for photo in photos):
-            own = free & {photo.outfit for photo in photos if photo.split == split}
-        else:
-            own = held_out(free & paired, share, [split, settings.seed])
-            if own and split == "test":
-                findings.notes.append(
-                    f"No test split is named, so {len(own):,} of {len(paired):,} outfits are held "
-                    "out for it (data.test)."
-                )
-        splits |= dict.fromkeys(own, split)
-    return splits

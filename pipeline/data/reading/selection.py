@@ -4,9 +4,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from pipeline.config.data import Data
-from pipeline.data.reading.catalogue import Pair, Photo
-from pipeline.data.reading.outfits import assign_splits
+from pipeline.data.reading.catalogue import Photo
+from pipeline.data.reading.pairs import Pair
 from pipeline.data.reading.problems import Findings
+from pipeline.data.reading.splits import assign_splits
 
 
 @dataclass

@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.config.data import Data
-from pipeline.data.reading.catalogue import Catalogue, Photo, made_pairs, name_outfits
+from pipeline.data.reading.catalogue import Catalogue, Photo
 from pipeline.data.reading.inventory import Inventory
 from pipeline.data.reading.names import Index, outfit_in_name
-from pipeline.data.reading.outfits import assign_splits
+from pipeline.data.reading.outfits import name_outfits
+from pipeline.data.reading.pairs import made_pairs
 from pipeline.data.reading.problems import Findings
+from pipeline.data.reading.splits import assign_splits
 from pipeline.errors import UserError
 
 PATHS = ["coat/front.jpg", "hat/front.jpg", "hat/back.jpg", "train/1.jpg", "test/1.jpg"]

@@ -3,12 +3,13 @@
 import pytest
 
 from pipeline.config.data import Data
-from pipeline.data.reading.catalogue import Catalogue, listed_pairs
+from pipeline.data.reading.catalogue import Catalogue
 from pipeline.data.reading.data_set import read_data_set
-from pipeline.data.reading.inventory import take_inventory
 from pipeline.data.reading.keypoints import read_poses
 from pipeline.data.reading.labels import attach_poses
+from pipeline.data.reading.pairs import listed_pairs
 from pipeline.data.reading.problems import Findings
+from pipeline.data.reading.sorting import take_inventory
 
 
 @pytest.mark.parametrize(
