@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from pipeline.body import JOINTS, LIMBS, region_picture
 
 # The models' limbs, and the head: neck to nose, nose to eyes, eyes to ears.
-BONES = (*LIMBS, (1, 0), (0, 14), (14, 16), (0, 15), (15, 17))
+BONES = (*LIMBS, (1, 0), (0, 14), (0, 15), (14, 16), (15, 17))
 # Round the colour wheel, as OpenPose draws them, so that left and right differ.
 JOINT_COLOURS = tuple(
     tuple(round(255 * value) for value in colorsys.hsv_to_rgb(joint / JOINTS, 1, 1))

@@ -7,13 +7,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pipeline.batch import Batch, Generated
-from pipeline.body import LIMBS
+from pipeline.data.drawing import BONES
 from pipeline.data.images import WHITE
 from pipeline.models.base import Generator
 
 _TILE_HEIGHT = 128  # at least
 _LABEL_WIDTH, _GAP = 84, 2
-_BONES = (*LIMBS, (1, 0), (0, 14), (0, 15), (14, 16), (15, 17))
 
 
 def pair_rows(
@@ -34,11 +33,11 @@ def skeleton(joints: np.ndarray, size: tuple[int, int]) -> Image.Image:
     scale = 4 * _TILE_HEIGHT / size[1]
     picture = Image.new("RGB", (round(size[0] * scale), 4 * _TILE_HEIGHT), (30, 32, 40))
     draw, points = ImageDraw.Draw(picture), (joints + 0.5) * scale
-    for number, bone in enumerate(_BONES):
+    for number, bone in enumerate(BONES):
         ends = points[list(bone)]
         if np.isfinite(ends).all():
             colour = tuple(
-                round(255 * c) for c in colorsys.hsv_to_rgb(number / len(_BONES), 0.65, 1)
+                round(255 * c) for c in colorsys.hsv_to_rgb(number / len(BONES), 0.65, 1)
             )
             draw.line(ends.ravel().tolist(), colour, width=10)
     for point in points[np.isfinite(points).all(axis=1)]:
