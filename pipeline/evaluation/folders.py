@@ -1,7 +1,5 @@
 """Scores a folder of results against a folder of real photos."""
 
-import itertools
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -94,11 +92,7 @@ def _read_ahead[Item](
 ) -> Iterator[list[Image.Image]]:
     """Decode the next batch in other threads: that takes as long as SSIM does."""
     with ThreadPoolExecutor(_READERS) as pool:
-        submitted = (pool.submit(read, item) for item in items)
-        waiting = deque(itertools.islice(submitted, _BATCH_IMAGES))
-        while waiting:
-            waiting.extend(itertools.islice(submitted, 1))
-            yield waiting.popleft().result()
+        yield from pool.map(read, items, buffersize=_BATCH_IMAGES)
 
 
 def _batches(rows: Iterator[list[Image.Image]]) -> Iterator[list[list[Image.Image]]]:
