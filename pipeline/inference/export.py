@@ -10,8 +10,8 @@ from pipeline import files
 from pipeline.body import REGIONS
 from pipeline.data.synthetic import DESCRIPTION
 from pipeline.errors import UserError
+from pipeline.inference.inputs import files_of
 from pipeline.inference.model import Job, Model
-from pipeline.inference.motion import files_of
 from pipeline.inference.outfits import Outfit
 from pipeline.inference.poses import is_keypoints
 from pipeline.inference.subjects import Skeleton, Subject, joints_for, noted

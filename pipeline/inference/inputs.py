@@ -12,6 +12,7 @@ from pipeline.data.images import (
     check_size,
     decode_reduced,
     encode_png,
+    is_photo_name,
     read_image_bytes,
     upright_rgb,
 )
@@ -22,6 +23,7 @@ from pipeline.errors import UserError
 # Leaves a distant person enough pixels, yet lets a phone's JPEG be decoded reduced.
 _SHORTER_SIDE = 1400
 MOST_ELONGATION = 20
+KEYPOINT_SUFFIXES = (".json", ".csv", ".tsv", ".txt")
 
 
 class Upload(NamedTuple):
@@ -80,7 +82,21 @@ def _content(file: File, name: str) -> bytes:
     return read_image_bytes(file)
 
 
-def in_natural_order(names: Iterable[str]) -> list[str]:
+def files_of(folder: files.Location) -> list[str]:
+    """A folder's photos or, if it has none, its keypoint files."""
+    if not files.is_folder(folder):
+        if not files.is_file(folder):
+            raise UserError(f"{folder} is not a file or a folder.")
+        return [str(folder)]
+    names = _in_natural_order(name for name in files.file_names(folder) if name[0] != ".")
+    found = [name for name in names if is_photo_name(name)]
+    found = found or [name for name in names if name.lower().endswith(KEYPOINT_SUFFIXES)]
+    if not found:
+        raise UserError(f"{folder} holds no photos or keypoint files.")
+    return [f"{str(folder).rstrip('/')}/{name}" for name in found]
+
+
+def _in_natural_order(names: Iterable[str]) -> list[str]:
     """frame9 comes before frame10."""
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.casefold()))
 

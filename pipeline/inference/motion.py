@@ -9,12 +9,11 @@ import numpy as np
 from pipeline import files
 from pipeline.annotation.finding import look_for_person
 from pipeline.annotation.interface import Annotator
-from pipeline.data.images import is_photo_name
 from pipeline.data.reading.keypoints import no_joints, read_poses
 from pipeline.errors import UserError
 from pipeline.inference.following import follow
-from pipeline.inference.inputs import in_natural_order, name_of, open_photo, paths_in
-from pipeline.inference.poses import KEYPOINT_SUFFIXES, is_keypoints, on_photo
+from pipeline.inference.inputs import files_of, name_of, open_photo, paths_in
+from pipeline.inference.poses import is_keypoints, on_photo
 from pipeline.inference.subjects import Finder, Pose, Skeleton, Subject, Trace, joints_for, noted
 from pipeline.inference.video import MOST_FPS, check_length, opened_video
 from pipeline.progress import with_progress
@@ -69,20 +68,6 @@ def read_motion(
         trace |= noted(f"{name} shows nobody in {empty.sum()} frames. They hold the last pose.")
     track = track[~empty][(~empty).cumsum().clip(1) - 1]
     return smoothed(track, subject.image.height) if smooth else track, fps or STILLS_FPS, trace
-
-
-def files_of(folder: files.Location) -> list[str]:
-    """A folder's photos or, if it has none, its keypoint files."""
-    if not files.is_folder(folder):
-        if not files.is_file(folder):
-            raise UserError(f"{folder} is not a file or a folder.")
-        return [str(folder)]
-    names = in_natural_order(name for name in files.file_names(folder) if name[0] != ".")
-    found = [name for name in names if is_photo_name(name)]
-    found = found or [name for name in names if name.lower().endswith(KEYPOINT_SUFFIXES)]
-    if not found:
-        raise UserError(f"{folder} holds no photos or keypoint files.")
-    return [f"{str(folder).rstrip('/')}/{name}" for name in found]
 
 
 def smoothed(track: np.ndarray, height: float) -> np.ndarray:

@@ -12,9 +12,7 @@ from pipeline.data.images import is_photo_name
 from pipeline.data.reading.keypoints import Pose, parse_poses, read_poses
 from pipeline.data.reading.tables import decode_text, spelling
 from pipeline.errors import UserError
-from pipeline.inference.inputs import File, Upload
-
-KEYPOINT_SUFFIXES = (".json", ".csv", ".tsv", ".txt")
+from pipeline.inference.inputs import KEYPOINT_SUFFIXES, File, Upload
 
 type Keypoints = File | np.ndarray
 

@@ -14,8 +14,7 @@ from pipeline.config import layout
 from pipeline.config.params import read_params
 from pipeline.data.label_layers import SuppliedLabels
 from pipeline.errors import UserError
-from pipeline.inference.inputs import Upload
-from pipeline.inference.motion import files_of
+from pipeline.inference.inputs import Upload, files_of
 from pipeline.inference.subjects import Finder, Subject, noted
 from pipeline.integrations.loading import load
 from pipeline.studio.bench import NEEDS, Bench
