@@ -1,7 +1,7 @@
 # A value written here wins. Every other option takes the preset's value: docs/settings.md
 # lists them all. Sizes are [height, width]. As shipped, the networks, loss weights and schedules
 # suit a few minutes on a CPU; `posewright init --profile full` writes the papers'.
-preset: paper  # or released: what the authors' published code computes
+preset: improved  # or paper, or released (the authors' code); `init --preset` writes values to suit
 seed: 0
 
 data:
@@ -37,8 +37,8 @@ casd:
     size: [64, 48]
     fit: stretch  # or pad, or crop
   network:
-    width: 16
-    style_width: 16
+    width: 8
+    style_width: 8
     style_stages: 1
     adain_blocks: 1
     attention_blocks: 2
@@ -49,15 +49,12 @@ casd:
   losses:
     adversarial: 0.5
     l1: 10.0
-    perceptual: 0.5
-    contextual: 0.1
-    lpips: 2.0
     attention: 0.3
   training:
-    steps: 750
-    batch: 4
+    steps: 700
+    batch: 2
     learning_rate: 1.5e-3
-    warmup_steps: 100
+    warmup_steps: 10
     decay_from: 0.5  # the share of the steps after which the rate falls to 0
     betas: [0.8, 0.99]
     initialisation: fan_in
@@ -69,7 +66,7 @@ scagan:  # shared by PCT-Net and IS-Net
 
 pctnet:
   network:
-    width: 16
+    width: 8
     blocks: 2
     content: edges
   discriminator:
@@ -78,21 +75,19 @@ pctnet:
   losses:
     adversarial: 0.5
     l1: 3.0
-    perceptual: 1.0
-    contextual: 0.1
   training:
-    steps: 300
+    steps: 120
     batch: 4
     learning_rate: 2.0e-3
-    warmup_steps: 30
+    warmup_steps: 10
     decay_from: 0.5
     betas: [0.8, 0.99]
     initialisation: fan_in
 
 isnet:
   network:
-    width: 16
-    spade_width: 16
+    width: 4
+    spade_width: 8
     downsamplings: 2
     upsamplings: 2
   discriminator:
@@ -101,13 +96,11 @@ isnet:
   losses:
     adversarial: 0.5
     l1: 10.0
-    perceptual: 0.5
-    contextual: 0.2
   training:
-    steps: 850
-    batch: 4
-    learning_rate: 1.0e-3
-    warmup_steps: 100
+    steps: 700
+    batch: 2
+    learning_rate: 1.5e-3
+    warmup_steps: 10
     decay_from: 0.5
     betas: [0.8, 0.99]
     initialisation: fan_in

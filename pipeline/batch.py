@@ -25,6 +25,9 @@ class People(NamedTuple):
         """(B, 1, H, W) in [-1, 1], light lines on black."""
         return signed(255 - self.edges)
 
+    def to(self, device: torch.device) -> People:
+        return People(*(part.to(device) for part in self))
+
 
 class Batch(NamedTuple):
     """Pairs. A generator reads only the target's joints; the rest of it is for the losses."""

@@ -23,7 +23,10 @@ def measure(model: JobName, settings: Settings, options: Options) -> Measured:
     device = choose_device(compute.device, compute.precision)
     on_gpu, full_size = device.place.type == "cuda", blueprint.inputs.scale >= 1
     pairs = options.batch or (_CPU_BATCH[model] if full_size and not on_gpu else None)
-    training = phase.training.model_copy(update={"batch": pairs or phase.training.batch})
+    every_term = {"vgg_from": 0, "adversarial_from": 0}
+    training = phase.training.model_copy(
+        update=every_term | {"batch": pairs or phase.training.batch}
+    )
     generator = seeded_generator(blueprint)
     objective = build_objective(generator, phase, settings.backbones.vgg, seeded_backbones)
     seeded_backbones.cache_clear()

@@ -13,9 +13,12 @@ def init(
         typer.Option(help="demo: narrow models for a laptop. full: the papers' sizes, for GPUs."),
     ] = "demo",
     preset: Annotated[
-        Literal["paper", "released"],
-        typer.Option(help="Follow the papers, or the authors' published code."),
-    ] = "paper",
+        Literal["paper", "released", "improved"] | None,
+        typer.Option(
+            help="Follow the papers, the authors' published code, or our faster recipe.",
+            show_default="improved for demo, paper for full",
+        ),
+    ] = None,
     data: Annotated[
         str | None,
         typer.Option(metavar="PATH", help="A data set's folder. Without it, mannequins are made."),
@@ -24,5 +27,6 @@ def init(
     """Write a workspace where `dvc repro` trains, scores and registers the models."""
     from pipeline.integrations.workspace import write_workspace
 
-    write_workspace(folder, profile, preset, data)
+    # `improved` has been measured only at the demo's size.
+    write_workspace(folder, profile, preset or ("improved" if profile == "demo" else "paper"), data)
     typer.echo(f"Next: look over {folder / 'params.yaml'}, then run `dvc repro` there.")

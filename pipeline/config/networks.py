@@ -67,6 +67,7 @@ class CasdNetwork(Section):
     key_gradient: bool = True
     afn_divisor: Literal["std", "variance"] = "std"
     afn_statistics: Literal["image", "batch"] = "image"
+    source_attention: bool = False
 
 
 class PctNetwork(Section):
@@ -97,6 +98,7 @@ class IsNetwork(Section):
     content: Literal["transferred", "source", "none"] = "transferred"
     # What the frozen PCT-Net's batch norms use while IS-Net trains.
     pctnet_statistics: Literal["stored", "batch"] = "stored"
+    source_attention: bool = False
 
 
 class Blueprint(Section):
@@ -113,3 +115,8 @@ class Blueprint(Section):
     @property
     def has_pctnet(self) -> bool:
         return self.isnet.content == "transferred" if self.isnet else self.pctnet is not None
+
+    @property
+    def reads_source_pose(self) -> bool:
+        network = self.casd or self.isnet
+        return self.has_pctnet or bool(network and network.source_attention)

@@ -37,7 +37,47 @@ _RELEASED = {
     },
 }
 
-PRESETS: dict[Preset, Mapping[str, Any]] = {"paper": {}, "released": _RELEASED}
+# docs/improved.md has the evidence. Each schedule is a quarter of the paper's.
+_QUICKLY = {"muon_rate": 0.03, "warmup_steps": 100, "initialisation": "fan_in"}
+_PIXELS_FIRST = _QUICKLY | {"vgg_from": 0.7, "adversarial_from": 0.7, "decay_from": 0.5}
+_LOSSES = {"adversarial": 0.5, "l1": 10.0, "perceptual": 0.0, "contextual": 0.0, "lpips": 6.0}
+_IMPROVED = {
+    "casd": {
+        "network": {"source_attention": True, "mask_regions": False},
+        "losses": _LOSSES | {"attention": 0.3},
+        "training": _PIXELS_FIRST | {"steps": 82_500},
+    },
+    "pctnet": {
+        "losses": {"adversarial": 0.5, "l1": 3.0, "contextual": 0.0},
+        "training": _QUICKLY | {"adversarial_from": 0.7, "steps": 80_000},
+    },
+    "isnet": {
+        "network": {"source_attention": True},
+        "losses": _LOSSES,
+        "training": _PIXELS_FIRST | {"steps": 133_333},
+    },
+}
+
+PRESETS: dict[Preset, Mapping[str, Any]] = {
+    "paper": {},
+    "released": _RELEASED,
+    "improved": _IMPROVED,
+}
+
+# params.yaml is the demo of `improved`. The other presets' demos need wider networks and longer.
+PUBLISHED_DEMO: dict[str, dict[str, dict[str, float]]] = {
+    "casd": {
+        "network": {"width": 16, "style_width": 16},
+        "losses": {"perceptual": 0.5, "lpips": 2.0},
+        "training": {"steps": 750, "batch": 4, "warmup_steps": 100},
+    },
+    "pctnet": {"network": {"width": 16}, "training": {"steps": 300, "warmup_steps": 30}},
+    "isnet": {
+        "network": {"width": 16, "spade_width": 16},
+        "losses": {"perceptual": 0.5, "contextual": 0.2},
+        "training": {"steps": 850, "batch": 4, "learning_rate": 1e-3, "warmup_steps": 100},
+    },
+}
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

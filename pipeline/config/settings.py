@@ -29,7 +29,7 @@ from pipeline.config.networks import (
 from pipeline.config.section import Section, Size
 from pipeline.config.training import CasdLosses, DiscriminatorNetwork, Losses, Training
 
-Preset = Literal["paper", "released"]
+Preset = Literal["paper", "released", "improved"]
 JobName = Literal["casd", "pctnet", "isnet"]
 BackboneName = Literal["vgg16", "vgg19", "alexnet", "inception_v3", "inception_fid", "dinov2"]
 
@@ -61,6 +61,12 @@ class Phase(Section):
     discriminator: DiscriminatorNetwork = DiscriminatorNetwork()
     losses: Losses = Losses()
     training: Training
+
+    @model_validator(mode="after")
+    def _has_a_loss_from_the_start(self) -> Self:
+        if self.training.vgg_from and not self.losses.l1:
+            raise ValueError("the steps before training.vgg_from need a losses.l1 above 0")
+        return self
 
 
 class Casd(Phase):

@@ -37,9 +37,14 @@ class Training(Section):
     steps: NonNegativeInt
     batch: PositiveInt
     learning_rate: PositiveFloat
+    # Above 0, the generator's convolutions learn by Muon at this rate, in place of Adam.
+    muon_rate: NonNegativeFloat = 0.0
     warmup_steps: NonNegativeInt = 0
     # The share of the steps after which the learning rate starts to fall linearly to 0.
     decay_from: float = Field(0.5, ge=0, le=1)
+    # The shares of the steps that go by without the losses that read a VGG, or a discriminator.
+    vgg_from: float = Field(0, ge=0, le=1)
+    adversarial_from: float = Field(0, ge=0, le=1)
     betas: tuple[Share, Share] = (0.5, 0.999)
     initialisation: Literal["normal", "fan_in"] = "normal"
     shuffle_shards: PositiveInt = 16

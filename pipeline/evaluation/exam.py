@@ -24,7 +24,8 @@ from pipeline.evaluation.protocols import PROTOCOLS, Protocol
 from pipeline.evaluation.scorer import Scorer
 from pipeline.evaluation.scores import RegionOverlap
 from pipeline.evaluation.tally import Tally
-from pipeline.models.casd.generator import PARTS, CasdGenerator, exchange, predicted_regions
+from pipeline.models.casd.generator import CasdGenerator, predicted_regions
+from pipeline.models.casd.try_on import PARTS, Dress, Lender
 from pipeline.models.folder import load_model
 from pipeline.nn.device import choose_device
 from pipeline.nn.weights import WeightFolder
@@ -233,5 +234,6 @@ def controls(batch: Batch, others: Batch) -> dict[str, Batch]:
 def swaps(generator: CasdGenerator, batch: Batch, others: Batch) -> Iterator[tuple[str, Generated]]:
     """Each source in its own pose, with one part taken from another source."""
     own, theirs = generator.encode(batch.source), generator.encode(others.source)
+    batch, lender = batch._replace(target=batch.source), Lender(others.source, theirs)
     for part in PARTS:
-        yield part, generator.draw(exchange(own, theirs, part), batch._replace(target=batch.source))
+        yield part, generator.draw(own, batch, Dress({part: lender}))

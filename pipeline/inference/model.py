@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import batched
+from itertools import batched, groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -15,7 +15,6 @@ from torch import Tensor
 
 from pipeline import files
 from pipeline.annotation.folder import holds_annotator, load_annotator
-from pipeline.batch import People
 from pipeline.config.networks import Blueprint
 from pipeline.data.edges import xdog
 from pipeline.data.geometry import Placement, place
@@ -30,6 +29,8 @@ from pipeline.inference.result import Result, as_source
 from pipeline.inference.subjects import Finder, Label, Pose, Subject, Trace, joints_for, noted
 from pipeline.inference.video import Animation
 from pipeline.models.base import Generator
+from pipeline.models.casd.generator import CasdGenerator
+from pipeline.models.casd.try_on import Dress, Lender
 from pipeline.models.folder import load_model, read_config
 from pipeline.nn.device import Device, choose_device
 
@@ -166,8 +167,9 @@ class Model:
         # A full-size picture keeps a CPU busy by itself.
         pixels = 2**16 if self.device.place.type == "cpu" else 2**20
         size = int(np.clip(pixels // np.prod(self.blueprint.inputs.size), 1, 16))
-        for group in batched(jobs, size, strict=False):
-            yield from self._draw(group, seed)
+        for _, alike in groupby(jobs, lambda job: (list(job.outfit.worn), job.outfit.blend)):
+            for group in batched(alike, size, strict=False):
+                yield from self._draw(group, seed)
 
     @torch.no_grad()
     def _draw(self, jobs: Sequence[Job], seed: int) -> list[Result]:
@@ -179,9 +181,16 @@ class Model:
         ]
         batch = make_batch(people, targets, [[seed]] * len(jobs)).to(self.device.place)
         distinct = outfits if len(set(outfits)) > 1 else outfits[:1]
-        code = torch.cat([one.code(lambda whose: self._encode(whose).code) for one in distinct])
+        code = torch.cat([self._encode(one.subject).code for one in distinct])
+        lenders = {
+            part: self._lender([one.worn[part] for one in outfits]) for part in outfits[0].worn
+        }
         with self.device.autocast():
-            generated = self.generator.draw(code, batch)
+            if lenders:
+                assert isinstance(self.generator, CasdGenerator)
+                generated = self.generator.draw(code, batch, Dress(lenders, outfits[0].blend))
+            else:
+                generated = self.generator.draw(code, batch)
         drawn = {"image": self.generator.shown(generated.image)}
         drawn |= self.generator.by_products(generated)
         return [
@@ -196,6 +205,10 @@ class Model:
             for n, (outfit, _, trace) in enumerate(jobs)
         ]
 
+    def _lender(self, subjects: Sequence[Subject]) -> Lender:
+        _, people, codes = zip(*map(self._encode, subjects), strict=True)
+        return Lender(stack(people).to(self.device.place), torch.cat(codes))
+
     def _encode(self, subject: Subject) -> Encoded:
         if subject not in self._encoded:
             inputs, edges = self.blueprint.inputs, self.blueprint.edges
@@ -205,15 +218,14 @@ class Model:
             person = placed_person(placement, subject.image, joints, regions, "regions")
             if edges:
                 person = person.with_edges(xdog(Image.fromarray(person.image), edges))
-            people = People(*(part.to(self.device.place) for part in stack([person])))
             with self.device.autocast():
-                code = self.generator.encode(people)
+                code = self.generator.encode(stack([person]).to(self.device.place))
             self._encoded[subject] = Encoded(placement, person, code)
         return self._encoded[subject]
 
     @property
     def _needs(self) -> list[Label]:
-        needed: dict[Label, bool] = {"pose": self.blueprint.has_pctnet}
+        needed: dict[Label, bool] = {"pose": self.blueprint.reads_source_pose}
         needed["parsing"] = not self.blueprint.edges
         return [label for label, is_needed in needed.items() if is_needed]
 

@@ -1,15 +1,13 @@
 """CASD's try-on (section 4.4): a person in other people's clothes, or with another head."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-
-from torch import Tensor
 
 from pipeline.body import REGIONS
 from pipeline.errors import UserError
 from pipeline.inference.subjects import Subject, Trace
-from pipeline.models.casd.generator import PARTS, exchange
+from pipeline.models.casd.try_on import PARTS
 
 PART_NAMES = {"upper": "upper clothes", "lower": "trousers or skirt", "head": "head"}
 # A part with less of a person's pixels is a parser's stray marks, or a sliver at the photo's edge.
@@ -36,12 +34,6 @@ class Outfit:
     @property
     def trace(self) -> Trace:
         return reduce(Trace.__or__, (one.trace for one in self.worn.values()), self.subject.trace)
-
-    def code(self, encode: Callable[[Subject], Tensor]) -> Tensor:
-        own = swapped = encode(self.subject)
-        for part, reference in self.worn.items():
-            swapped = exchange(swapped, encode(reference), part)
-        return swapped if self.blend == 1 else own.lerp(swapped, self.blend)
 
 
 def parts_in(texts: Iterable[str]) -> list[str]:

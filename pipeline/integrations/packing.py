@@ -14,7 +14,7 @@ CARD = "MODEL_CARD.md"
 _SERVED = Path(__file__).with_name("served.py")
 # What inference imports. posewright's own code is packed into the model.
 _REQUIREMENTS = (
-    *("mlflow", "torch", "numpy", "scipy", "pillow", "pillow-heif"),
+    *("mlflow", "torch", "numpy", "scipy", "pillow", "pillow-heif", "platformdirs"),
     *("pyarrow", "pydantic", "safetensors", "tqdm"),
 )
 _PRETRAINED_REQUIREMENTS = ("transformers", "torchvision")

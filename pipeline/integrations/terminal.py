@@ -31,7 +31,7 @@ class Terminal:
             if "pairs_per_second" in entry:
                 self.bar.set_postfix_str(_summary(entry), refresh=False)
             elif kind == "entry":
-                scores = (f"{name} {value:.3f}" for name, value in entry.items() if name != "step")
+                scores = (f"{name} {value:.3f}" for name, value in entry.items() if "/" in name)
                 self.bar.write(f"step {entry['step']}: {', '.join(scores)}")
             self.bar.update(max(0, entry["step"] - self.bar.n))
 

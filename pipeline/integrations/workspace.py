@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 
 from pipeline import files
 from pipeline.config.layout import PACKAGE, TEMPLATE
-from pipeline.config.presets import preset_values
+from pipeline.config.presets import PUBLISHED_DEMO, preset_values
 from pipeline.config.settings import Preset
 from pipeline.errors import UserError
 from pipeline.integrations.dvc_stage import DVC_FILES, outputs_of, read_stages
@@ -77,16 +77,13 @@ def _edited(file: Path) -> Iterator[Any]:
 
 
 def _follow_preset(params: MutableMapping[str, Any], preset: Preset, profile: str) -> None:
-    published = preset_values(preset)
     if profile == "full":
-        _rewrite(params, published)
-        return
-    # The demo keeps its own scale, but a written weight must not bring back a loss that the
-    # preset leaves out.
-    params["preset"] = preset
-    for job in ("casd", "pctnet", "isnet"):
-        losses = params[job]["losses"]
-        losses.update({term: 0.0 for term in losses if not published[job]["losses"][term]})
+        _rewrite(params, preset_values(preset))
+    elif preset != params["preset"]:
+        params["preset"] = preset
+        for job, sections in PUBLISHED_DEMO.items():
+            for name, values in sections.items():
+                params[job][name].update(values)
 
 
 def _rewrite(written: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:

@@ -39,10 +39,12 @@ class ImageLosses(nn.ModuleList):
         )
         self.settings = settings
 
-    def forward(self, generated: Tensor, target: Tensor) -> Iterator[dict[str, Tensor]]:
+    def forward(
+        self, generated: Tensor, target: Tensor, vgg: bool = True
+    ) -> Iterator[dict[str, Tensor]]:
         if self.settings.l1:
             yield {"l1": l1(generated.float(), target)}
-        for losses in self:
+        for losses in self if vgg else ():
             yield losses(generated, target)
 
 

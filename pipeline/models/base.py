@@ -63,10 +63,10 @@ class Objective(nn.Module):
         )
 
     def forward(
-        self, batch: Batch, generated: Generated, target: Tensor
+        self, batch: Batch, generated: Generated, target: Tensor, vgg: bool = True
     ) -> Iterator[dict[str, Tensor]]:
         """Every term but the adversarial one, in groups that share their work."""
-        yield from self.image_losses(generated.image, target)
+        yield from self.image_losses(generated.image, target, vgg)
 
 
 # A model is imported only when it is asked for, so that no stage depends on another model's code.

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.nn.backbones import Backbone
-from pipeline.nn.convolution import reflect_conv
+from pipeline.nn.convolution import Conv, reflect_conv
 
 # An image of this many values is normalised alone on a CPU, which saves copying it twice.
 _LARGE = 2**18
@@ -87,6 +87,15 @@ class ResidualBlock(nn.Module):
         return x + self.branch(x)
 
 
+class FaintConv(Conv):
+    """Starts with a small output, since that only corrects a guess."""
+
+    def __init__(self, before: int, after: int, kernel: int) -> None:
+        super().__init__(before, after, kernel)
+        assert self.bias is not None
+        nn.init.zeros_(self.bias)
+
+
 def initialise(network: nn.Module, scheme: str) -> None:
     """Draw every weight but a backbone's: `normal` is the authors' N(0, 0.02).
 
@@ -99,7 +108,7 @@ def initialise(network: nn.Module, scheme: str) -> None:
         if isinstance(layer, nn.BatchNorm2d):
             nn.init.normal_(layer.weight, 1, 0.02)
         else:
-            gain = 3 if layer is layers[-1] else 0.7
+            gain = 0.15 if isinstance(layer, FaintConv) else 3 if layer is layers[-1] else 0.7
             spread = 0.02 if scheme == "normal" else gain * layer.weight[0].numel() ** -0.5
             nn.init.normal_(layer.weight, 0, spread)
 

@@ -7,7 +7,7 @@ crash, and damage shows.
 import hashlib
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -15,19 +15,21 @@ from typing import Any
 import safetensors.torch
 import torch
 from torch import Tensor
+from torch.optim import Adam, Optimizer
 
 from pipeline import files
 from pipeline.background import in_background
 from pipeline.config.networks import Blueprint
 from pipeline.errors import UserError
 from pipeline.models.folder import pack
+from pipeline.train.muon import Muon
 from pipeline.train.step import Trainer, trainable
 
 FORMAT_VERSION = 1
 KEPT = 3
 _NAME = re.compile(r"step-(\d+)-([0-9a-f]{16})\.safetensors")
 _PROGRESS = "progress.json"
-_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+_STATE: dict[type, tuple[str, ...]] = {Adam: ("step", "exp_avg", "exp_avg_sq"), Muon: ("momentum",)}
 
 
 @dataclass
@@ -37,6 +39,8 @@ class Progress:
     run: str
     blueprint: dict[str, Any]
     step: int = 0
+    # That the steps took, without validation.
+    seconds: float = 0
     history: list[dict[str, float]] = field(default_factory=list)
     # The setting at the last validation. It may differ when the run is exported.
     validation_pairs: int = 0
@@ -62,12 +66,13 @@ class Checkpoint:
                 network.load_state_dict(self.under(role))
             except RuntimeError as error:
                 raise UserError(f"{refusal}: other {role} settings.") from error
-            for name, weight in trainable(network).items() if self.progress.step else ():
-                step, *moments = (self.tensors[f"adam.{at}.{role}.{name}"] for at in _ADAM_STATE)
-                # Fused Adam walks a weight and its moments in memory order, so layouts must match.
-                moments = [torch.empty_like(weight).copy_(moment) for moment in moments]
-                state = step.to(weight.device, copy=True), *moments
-                trainer.optimisers[role].state[weight] = dict(zip(_ADAM_STATE, state, strict=True))
+        for name, weight, optimiser in _optimised(trainer):
+            for part in _STATE[type(optimiser)]:
+                # A weight that has had no gradient yet, or had the other optimiser, has no state.
+                if (stored := self.tensors.get(f"optimiser.{part}.{name}")) is not None:
+                    # Fused Adam walks a weight and its moments in memory order: layouts must match.
+                    blank = torch.empty_like(weight) if stored.ndim else weight.new_empty(())
+                    optimiser.state[weight][part] = blank.copy_(stored)
 
 
 class Checkpoints:
@@ -107,9 +112,9 @@ class Checkpoints:
         tensors = {_PROGRESS: torch.frombuffer(bytearray(summary), dtype=torch.uint8)}
         for role, network in trainer.networks.items():
             tensors |= {f"{role}.{key}": tensor for key, tensor in network.state_dict().items()}
-            for name, weight in trainable(network).items():
-                state = trainer.optimisers[role].state.get(weight, {})
-                tensors |= {f"adam.{part}.{role}.{name}": state[part] for part in state}
+        for name, weight, optimiser in _optimised(trainer):
+            state = optimiser.state.get(weight, {})
+            tensors |= {f"optimiser.{part}.{name}": state[part] for part in state}
         self._writing = in_background(self._write, progress.step, pack(tensors))
 
     def check(self) -> None:
@@ -137,6 +142,13 @@ class Checkpoints:
         for name in set(files.file_names(self.folder)) - kept:
             if name.startswith("step-"):
                 files.delete(f"{self.folder}/{name}")
+
+
+def _optimised(trainer: Trainer) -> Iterator[tuple[str, Tensor, Optimizer]]:
+    owners = {w: own for own in trainer.optimisers for w in own.param_groups[0]["params"]}
+    for role, network in trainer.networks.items():
+        for name, weight in trainable(network).items():
+            yield f"{role}.{name}", weight, owners[weight]
 
 
 def _name(step: int, content: bytes) -> str:

@@ -19,9 +19,10 @@ from pipeline.nn.weights import WeightFolder
 _SHARED_CODE = (
     *("batch.py", "body.py", "losses/*.py", "models/base.py"),
     *("nn/backbones.py", "nn/discriminator.py", "nn/layers.py", "nn/pose_maps.py"),
-    *("nn/convolution.py", "nn/winograd.py"),
+    *("nn/convolution.py", "nn/winograd.py", "nn/bones.py", "nn/source_attention.py"),
     *("data/geometry.py", "data/images.py", "data/loader.py", "data/parsing.py"),
-    *("data/people.py", "data/sampler.py", "train/start.py", "train/step.py"),
+    *("data/people.py", "data/sampler.py", "train/muon.py", "train/schedule.py"),
+    *("train/start.py", "train/step.py"),
 )
 _OWN_CODE = {
     "casd": ("models/casd/*.py",),

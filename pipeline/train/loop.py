@@ -1,5 +1,6 @@
 """The one training loop. It runs on its own, or on every worker of a torch process group."""
 
+import time
 from dataclasses import replace
 
 import torch
@@ -13,8 +14,9 @@ from pipeline.nn.device import Device
 from pipeline.train.checkpoint import Checkpoints, Progress
 from pipeline.train.job import Job
 from pipeline.train.meter import Meter
+from pipeline.train.schedule import learning_rate, terms_at
 from pipeline.train.start import compiles, starting_networks
-from pipeline.train.step import Trainer, learning_rate
+from pipeline.train.step import Trainer
 
 
 class Listener:
@@ -56,7 +58,8 @@ def train(
 
     def validate() -> None:
         scores = listener.validate(trainer.generator.eval(), progress.step)
-        log({f"validation/{name}": score for name, score in scores.items()})
+        named = {f"validation/{name}": score for name, score in scores.items()}
+        log(named and named | {"seconds": progress.seconds})
         progress.validation_pairs = settings.tracking.validation_pairs
         trainer.generator.train()
 
@@ -70,6 +73,7 @@ def train(
     listener.stepped(progress.step)
     steps, meter = range(progress.step, training.steps), Meter(trainer)
     ahead = batches.ahead(steps, loaders, pinned=device.place.type == "cuda")
+    began = time.perf_counter()
     try:
         for step, batch in zip(steps, ahead, strict=True):
             meter.add(trainer.step(step, batch))
@@ -78,13 +82,17 @@ def train(
             checkpoints.check()
             last = done == training.steps
             saving = done % settings.compute.checkpoint_every == 0
-            if last or saving or done % settings.tracking.log_every == 0:
+            # A reading's steps all have the same terms.
+            changing = terms_at(training, done) != trainer.terms
+            if last or saving or changing or done % settings.tracking.log_every == 0:
                 log(meter.read(done, last) | {"learning_rate": learning_rate(training, step)})
+            progress.seconds += time.perf_counter() - began
             if not last and done % settings.tracking.validate_every == 0:
                 validate()
             # Weights that have just failed a step must not push out a good checkpoint.
             if not last and saving and not trainer.skipped:
                 checkpoint()
+            began = time.perf_counter()
         validate()
         checkpoint()
     finally:

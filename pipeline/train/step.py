@@ -1,7 +1,7 @@
 """The one training step: precision, accumulation, optimisers and gradient sync."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from itertools import chain
 
@@ -18,18 +18,13 @@ from pipeline.losses.adversarial import discriminator_loss, generator_loss
 from pipeline.models.base import Generator, Objective
 from pipeline.nn.device import Device
 from pipeline.nn.fusion import fusing
+from pipeline.train.muon import Muon, suits_muon
 from pipeline.train.replay import Replayed
+from pipeline.train.schedule import Terms, learning_rate, rate_share, terms_at
 
 
 def rank_and_workers() -> tuple[int, int]:
     return (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
-
-
-def learning_rate(training: Training, step: int) -> float:
-    """Rising through the warm-up, constant, then falling linearly to 0 after the last step."""
-    decaying_steps = max(1, (1 - training.decay_from) * training.steps)
-    rising = (step + 1) / (training.warmup_steps + 1)
-    return training.learning_rate * min(rising, 1, (training.steps - step) / decaying_steps)
 
 
 class Trainer:
@@ -55,24 +50,16 @@ class Trainer:
         self.plain = {"generator": generator, **objective.discriminators}
         self.synced = {name: self._synced(network) for name, network in self.plain.items()}
         self.compiling = fusing if compiled else nullcontext
-        self.rate = torch.zeros((), device=device.place)
-        replays = compiled and device.place.type == "cuda" and self.workers == 1
-        self.optimisers = {
-            name: torch.optim.Adam(
-                trainable(network).values(),
-                self.rate,
-                training.betas,
-                capturable=replays,
-                fused=True,
-            )
-            for name, network in self.networks.items()
-        }
+        self.replays = compiled and device.place.type == "cuda" and self.workers == 1
+        self.rate, self.muon_rate = (torch.zeros((), device=device.place) for _ in range(2))
+        self.optimisers = self._optimisers()
         self.weights = [
             w for network in self.networks.values() for w in trainable(network).values()
         ]
         # 1 if the last step was skipped, else 0.
         self.skipped = torch.zeros((), device=device.place)
-        self.update = Replayed(self._update) if replays else self._update
+        self.terms = Terms()
+        self.update = self._updater()
 
     def step(self, step: int, batch: Batch) -> dict[str, Tensor]:
         """Train on this worker's part of a global batch. Nothing here waits for the device.
@@ -83,7 +70,26 @@ class Trainer:
         # Dropout follows from the step, so a checkpoint needs no generator state.
         torch.manual_seed(np.random.SeedSequence([self.seed, step, self.rank]).generate_state(1)[0])
         self.rate.fill_(learning_rate(self.training, step))
+        self.muon_rate.fill_(self.training.muon_rate * rate_share(self.training, step))
+        if (terms := terms_at(self.training, step)) != self.terms:
+            self.terms, self.update = terms, self._updater()
         return self.update(batch.to(self.device.place))
+
+    def _optimisers(self) -> list[torch.optim.Optimizer]:
+        training, groups = self.training, list(map(trainable, self.networks.values()))
+        names = [name for name, w in groups[0].items() if training.muon_rate and suits_muon(w)]
+        kernels = [groups[0].pop(name) for name in names]
+        adams = [
+            torch.optim.Adam(
+                group.values(), self.rate, training.betas, capturable=self.replays, fused=True
+            )
+            for group in groups
+        ]
+        return [*adams, Muon(kernels, self.muon_rate, self.device.bf16)] if kernels else [*adams]
+
+    def _updater(self) -> Callable[[Batch], dict[str, Tensor]]:
+        """A recorded graph holds the terms that it was recorded with."""
+        return Replayed(self._update) if self.replays else self._update
 
     def _update(self, batch: Batch) -> dict[str, Tensor]:
         statistics = _moving_statistics(self.generator)
@@ -94,7 +100,7 @@ class Trainer:
         if before is not None:
             kept = parameters_to_vector(statistics).where(finite, before)
             torch._foreach_copy_(statistics, kept.split(list(map(len, statistics))))
-        for optimiser in self.optimisers.values():
+        for optimiser in self.optimisers:
             # Fused Adam reads this on the device, as it does for torch's GradScaler.
             optimiser.found_inf = self.skipped  # type: ignore[attr-defined]
             optimiser.step()
@@ -142,8 +148,9 @@ class Trainer:
             adversarial = (
                 {"adversarial": generator_loss(judge(image, conditions[name])) / len(judges)}
                 for name, judge in judges.items()
+                if self.terms.adversarial
             )
-            for terms in chain(self.objective(batch, seen, target), adversarial):
+            for terms in chain(self.objective(batch, seen, target, self.terms.vgg), adversarial):
                 terms = descend({name: getattr(weights, name) * t for name, t in terms.items()})
                 yield from terms.items()
                 yield "generator", _total(terms)
@@ -151,6 +158,8 @@ class Trainer:
         torch.autograd.backward([outputs[n] for n in reached], [cut[n].grad for n in reached])
 
         judges.requires_grad_(True)
+        if not self.terms.adversarial:
+            return
         with self.device.autocast():
             both = torch.cat([target, image.detach()])
             for name in judges:

@@ -62,16 +62,19 @@ class SampleNorm(nn.Module):
 
 
 class Decoder(nn.Sequential):
-    """(B, 4·width, H/4, W/4) to a (B, 3, H, W) image."""
+    """(B, 4·width, H/4, W/4) to a (B, 3, H, W) image or, unless it `paints`, `width` features."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, paints: bool = True) -> None:
         super().__init__()
+        self.paints = paints
         for after in (2 * width, width):
             self.append(DoublingConv(2 * after, after))
             self.append(SampleNorm(after))
             self.append(nn.ReLU(inplace=True))
-        self.append(reflect_conv(width, 3, 7))
+        if paints:
+            self.append(reflect_conv(width, 3, 7))
 
     @fused
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x).float().tanh()
+        x = super().forward(x)
+        return x.float().tanh() if self.paints else x

@@ -1,21 +1,20 @@
 """CASD's generator (figure 2)."""
 
-import torch
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.batch import Batch, Generated, People
-from pipeline.body import REGIONS, region_picture
+from pipeline.body import region_picture
 from pipeline.config.networks import Blueprint
 from pipeline.models.base import Generator
 from pipeline.models.casd.attention import CasdBlock
 from pipeline.models.casd.decoder import Decoder
 from pipeline.models.casd.encoders import PoseEncoder, StyleEncoder
 from pipeline.models.casd.injection import AdainBlock, AfnBlock, StyleMlp
+from pipeline.models.casd.try_on import Dress
 from pipeline.nn.backbones import WeightSource
-
-PARTS = {"upper": ("upper_clothes",), "lower": ("pants",), "head": ("hair", "face")}
+from pipeline.nn.source_attention import SourceAttention
 
 
 class CasdGenerator(Generator):
@@ -31,7 +30,12 @@ class CasdGenerator(Generator):
         self.adain_blocks = nn.ModuleList(AdainBlock(width) for _ in range(shape.adain_blocks))
         self.casd_blocks = nn.ModuleList(CasdBlock(shape) for _ in range(shape.attention_blocks))
         self.afn_blocks = nn.ModuleList(AfnBlock(shape) for _ in range(shape.afn_blocks))
-        self.decoder = Decoder(shape.width)
+        self.decoder = Decoder(shape.width, paints=not shape.source_attention)
+        self.source_attention = (
+            SourceAttention(shape.width, blueprint.inputs.size, reads_regions=True)
+            if shape.source_attention
+            else None
+        )
 
     def by_products(self, generated: Generated) -> dict[str, list[Image.Image]]:
         return {"parsing": list(map(region_picture, predicted_regions(generated).cpu().numpy()))}
@@ -40,7 +44,8 @@ class CasdGenerator(Generator):
         """F_s, one code a region."""
         return self.style_encoder(source.photo(), source.regions)
 
-    def draw(self, styles: Tensor, batch: Batch) -> Generated:
+    def draw(self, styles: Tensor, batch: Batch, dress: Dress | None = None) -> Generated:
+        styles = dress.styles(styles) if dress else styles
         maps = self.pose_maps(batch.target.joints)
         pose = self.pose_encoder(maps)
 
@@ -56,13 +61,12 @@ class CasdGenerator(Generator):
         x, aligned = pose, _grid(tokens, like=pose).to(pose.dtype)
         for block in self.afn_blocks:
             x = block(x, aligned)
-        return Generated(self.decoder(x), maps, attention_logits=tuple(attention_logits))
-
-
-def exchange(styles: Tensor, reference: Tensor, part: str) -> Tensor:
-    """`styles` with the codes of one part's regions taken from `reference` (section 4.4)."""
-    taken = [reference if region in PARTS[part] else styles for region in REGIONS]
-    return torch.stack([codes[:, index] for index, codes in enumerate(taken)], dim=1)
+        x = self.decoder(x)
+        if attention := self.source_attention:
+            target = attention.places(batch.target.joints)
+            gather = dress.candidates if dress else SourceAttention.candidates
+            x = attention(x, target, gather(attention, batch.source, target))
+        return Generated(x, maps, attention_logits=tuple(attention_logits))
 
 
 def predicted_regions(generated: Generated) -> Tensor:

@@ -17,9 +17,9 @@ class CasdObjective(Objective):
     settings: CasdLosses
 
     def forward(
-        self, batch: Batch, generated: Generated, target: Tensor
+        self, batch: Batch, generated: Generated, target: Tensor, vgg: bool = True
     ) -> Iterator[dict[str, Tensor]]:
-        yield from super().forward(batch, generated, target)
+        yield from super().forward(batch, generated, target, vgg)
         if self.settings.attention:
             yield {"attention": attention_cross_entropy(generated, batch.target.regions)}
 

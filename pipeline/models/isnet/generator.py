@@ -19,6 +19,7 @@ from pipeline.nn.backbones import WeightSource
 from pipeline.nn.convolution import Conv, reflect_conv
 from pipeline.nn.fusion import fused
 from pipeline.nn.layers import InstanceNorm
+from pipeline.nn.source_attention import SourceAttention
 
 _NORMS: dict[str, Callable[[int], nn.Module]] = {
     "batch": nn.BatchNorm2d,
@@ -64,7 +65,10 @@ class StyleEncoder(nn.Sequential):
 
 
 class ContentStyleDecoder(nn.Module):
-    """From noise to a (B, 3, H, W) image, with a block at each size and two at the second."""
+    """From noise to a (B, 3, H, W) image, with a block at each size and two at the second.
+
+    Before source attention, it ends with its `width` features.
+    """
 
     def __init__(self, shape: IsNetwork, size: tuple[int, int], content: int) -> None:
         super().__init__()
@@ -80,7 +84,7 @@ class ContentStyleDecoder(nn.Module):
         self.blocks = nn.ModuleList(
             block(*pair, style_width, content, shape) for pair in pairwise(widths)
         )
-        self.to_image = Conv(widths[-1], 3, 3)
+        self.to_image = None if shape.source_attention else Conv(widths[-1], 3, 3)
 
     def forward(self, noise: Tensor, style: Tensor, content: Tensor, pose: Tensor) -> Tensor:
         x = self.start(noise).view(len(noise), -1, *self.sizes[0])
@@ -92,7 +96,8 @@ class ContentStyleDecoder(nn.Module):
             if x.shape[2:] != size:
                 x = F.interpolate(x, size, mode="bilinear")
             x = block(x, style, content, pose)
-        return self.to_image(F.leaky_relu(x, SLOPE)).float().tanh()
+        x = F.leaky_relu(x, SLOPE)
+        return self.to_image(x).float().tanh() if self.to_image else x
 
 
 class ScaGanGenerator(EdgeGenerator):
@@ -110,6 +115,11 @@ class ScaGanGenerator(EdgeGenerator):
         self.edges_follow_batch = shape.pctnet_statistics == "batch"
         self.style_encoder = StyleEncoder(shape)
         self.decoder = ContentStyleDecoder(shape, blueprint.inputs.size, self.content_channels)
+        self.source_attention = (
+            SourceAttention(shape.width, blueprint.inputs.size, reads_regions=False)
+            if shape.source_attention
+            else None
+        )
         self.train()
 
     def train(self, mode: bool = True) -> Self:
@@ -140,4 +150,8 @@ class ScaGanGenerator(EdgeGenerator):
         else:
             content = content[:, : self.content_channels]
             pose = self.pose_maps(batch.target.joints)
-        return Generated(self.decoder(batch.noise, style, content, pose), pose, content)
+        x = self.decoder(batch.noise, style, content, pose)
+        if attention := self.source_attention:
+            target = attention.places(batch.target.joints)
+            x = attention(x, target, attention.candidates(batch.source, target))
+        return Generated(x, pose, content)

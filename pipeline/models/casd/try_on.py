@@ -1,0 +1,74 @@
+"""Try-on (section 4.4): one person with parts of others."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pipeline.batch import People
+from pipeline.body import REGIONS
+from pipeline.nn.bones import Places
+from pipeline.nn.source_attention import Candidates, SourceAttention, sampled
+
+PARTS = {"upper": ("upper_clothes",), "lower": ("pants",), "head": ("hair", "face")}
+_SKIN = ("face", "arms", "legs")
+
+
+class Lender(NamedTuple):
+    """The photos that a part is taken from, one for each pair, and their codes."""
+
+    people: People
+    styles: Tensor
+
+
+class Dress(NamedTuple):
+    lenders: Mapping[str, Lender]  # by part
+    blend: float = 1.0  # from 0, the source's own parts, to 1, the lenders'
+
+    def styles(self, own: Tensor) -> Tensor:
+        worn = {region: lender for part, lender in self.lenders.items() for region in PARTS[part]}
+        codes = [
+            own[:, n].lerp(worn[region].styles[:, n], self.blend) if region in worn else own[:, n]
+            for n, region in enumerate(REGIONS)
+        ]
+        return torch.stack(torch.broadcast_tensors(*codes), dim=1)
+
+    def candidates(self, attention: SourceAttention, source: People, target: Places) -> Candidates:
+        """On each bone, a lender's pixel stands in wherever either person shows the part."""
+        own = attention.candidates(source, target)
+        values, absent, _ = own
+        # A long sleeve covers a bare arm, but no garment covers the head.
+        free = 1 - _shown(source, PARTS["head"], own)
+        for part, (lender, _) in self.lenders.items():
+            is_head = part == "head"
+            theirs = attention.candidates(lender if is_head else _tanned(lender, source), target)
+            taken_off = _shown(source, PARTS[part], own)
+            put_on = _shown(lender, PARTS[part], theirs) * (1 if is_head else free)
+            # The last candidate follows no bone, so a lender has nothing that matches it.
+            put_on[:, -1], theirs.absent[:, -1] = 0, 1
+            share = self.blend * torch.maximum(taken_off, put_on)
+            values = values.lerp(theirs.values, share[:, None])
+            absent = absent.lerp(theirs.absent, share)
+        return Candidates(values, absent, own.grid)
+
+
+def _mask(people: People, regions: tuple[str, ...]) -> Tensor:
+    """(B, H, W), 1 in those regions."""
+    return torch.stack([people.regions == REGIONS.index(name) for name in regions]).any(0).float()
+
+
+def _shown(people: People, regions: tuple[str, ...], candidates: Candidates) -> Tensor:
+    masks = _mask(people, regions)[:, None]
+    return sampled(masks, candidates.grid)[:, 0] * (1 - candidates.absent)
+
+
+def _tanned(lender: People, source: People) -> People:
+    """With the source's skin colour, for the skin that a shorter garment uncovers."""
+    masks = [_mask(people, _SKIN)[..., None] for people in (lender, source)]
+    before, after = (
+        (people.image * mask).sum((1, 2), keepdim=True) / mask.sum((1, 2), keepdim=True)
+        for people, mask in zip((lender, source), masks, strict=True)
+    )
+    gain = ((after + 1) / (before + 1)).nan_to_num(1).where(masks[0] > 0, 1)
+    return lender._replace(image=(lender.image * gain).round().clamp(max=255).byte())

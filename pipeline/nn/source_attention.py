@@ -1,0 +1,116 @@
+"""A last stage that lets a generator copy from the source, so that stripes and prints survive.
+
+A target pixel attends to one source pixel for each bone, that which has the same place on the
+bone, and to the pixel at its own position. So the cost grows only with the number of pixels, and
+before any training the nearest bone's is already a fair guess.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from pipeline.batch import People
+from pipeline.body import REGIONS
+from pipeline.config.section import Size
+from pipeline.nn.bones import BONES, Bones, Places
+from pipeline.nn.convolution import Conv
+from pipeline.nn.fusion import fused
+from pipeline.nn.layers import FaintConv
+
+CANDIDATES = BONES + 1
+# A source pixel's colour, and five learned features.
+_VALUES = 8
+# In torso lengths from every bone, the distance at which a pixel is first taken for background.
+_BACKGROUND = 0.35
+_FAR = 3.0
+
+
+class Candidates(NamedTuple):
+    """The source pixels that each target pixel may attend to."""
+
+    values: Tensor  # (B, values, candidates, H·W)
+    absent: Tensor  # (B, candidates, H·W); 1 outside the source, or on a bone that is missing
+    grid: Tensor  # (B, candidates, H·W, 2), as `grid_sample` takes it
+
+
+class SourceAttention(nn.Module):
+    """A decoder's (B, C, H, W) features and the source's candidates to a (B, 3, H, W) image."""
+
+    rows: Tensor
+    columns: Tensor
+
+    def __init__(self, features: int, size: Size, reads_regions: bool) -> None:
+        super().__init__()
+        self.size, self.reads_regions = size, reads_regions
+        width, given = max(16, features), 3 + BONES + reads_regions * len(REGIONS)
+        self.describe = nn.Sequential(*_layer(given, width), Conv(width, _VALUES - 3, 3))
+        self.look = nn.Sequential(*_layer(features + BONES + _VALUES, width))
+        self.query = FaintConv(width, _VALUES + CANDIDATES, 1)
+        self.log_falloff = nn.Parameter(torch.zeros(CANDIDATES, 1))
+        self.retouch = nn.Sequential(
+            *_layer(width + _VALUES, width),
+            *_layer(width, width),
+            *_layer(width, width),
+            FaintConv(width, 7, 3),
+        )
+        self.register_buffer("rows", torch.arange(size[0]).float()[:, None], persistent=False)
+        self.register_buffer("columns", torch.arange(size[1]).float(), persistent=False)
+
+    def places(self, joints: Tensor) -> Places:
+        return Bones.of(joints, self.size[0]).places(self.columns, self.rows)
+
+    @fused
+    def candidates(self, source: People, target: Places) -> Candidates:
+        (height, width), photo = self.size, source.photo()
+        bones = Bones.of(source.joints, height)
+        given = [photo, _nearness(bones.places(self.columns, self.rows))]
+        if self.reads_regions:
+            labels = torch.arange(len(REGIONS), device=photo.device).view(-1, 1, 1)
+            given.append((source.regions[:, None] == labels).float())
+        values = torch.cat([photo, self.describe(_joined(*given)).float()], dim=1).contiguous()
+        x, y = (
+            (2 * torch.cat([moved, own.expand_as(moved[:, :1])], dim=1).flatten(2) + 1) / side - 1
+            for moved, own, side in zip(
+                bones.pixels(target), (self.columns, self.rows), (width, height), strict=True
+            )
+        )
+        inside = torch.maximum(x.abs(), y.abs()) < 1
+        grid = torch.stack([x, y], dim=3).nan_to_num(0)
+        return Candidates(sampled(values, grid), (~inside).float(), grid)
+
+    @fused
+    def forward(self, features: Tensor, target: Places, candidates: Candidates) -> Tensor:
+        def attend(logits: Tensor) -> Tensor:
+            return (candidates.values * logits.softmax(1)[:, None]).sum(2).unflatten(2, self.size)
+
+        distance = target.distance().nan_to_num(_FAR).flatten(2)
+        distance = F.pad(distance, (0, 0, 0, 1), value=_BACKGROUND)
+        prior = -12 * self.log_falloff.exp() * distance - 20 * candidates.absent
+        seen = self.look(_joined(features, _nearness(target), attend(prior)))
+        asked = self.query(seen).float().contiguous().flatten(2)
+        query, bias = asked.split([_VALUES, CANDIDATES], dim=1)
+        copied = attend(prior + 2 * bias + (candidates.values * query[:, :, None]).sum(1))
+        # What the source does not show is painted.
+        paint, share, shading = self.retouch(_joined(seen, copied)).float().split([3, 1, 3], dim=1)
+        image = copied[:, :3].lerp((2 * paint).tanh(), (2 * share - 1).sigmoid()) + shading
+        # A clamp would leave a pixel that overshoots without a gradient.
+        return image if self.training else image.clamp(-1, 1)
+
+
+def sampled(maps: Tensor, grid: Tensor) -> Tensor:
+    return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)
+
+
+def _nearness(places: Places) -> Tensor:
+    return torch.exp(-6 * places.distance().nan_to_num(_FAR).clamp(max=_FAR))
+
+
+def _layer(before: int, after: int) -> list[nn.Module]:
+    return [Conv(before, after, 3), nn.LeakyReLU(0.2, inplace=True)]
+
+
+def _joined(*maps: Tensor) -> Tensor:
+    """Channels-last."""
+    return torch.cat([part.permute(0, 2, 3, 1) for part in maps], dim=3).permute(0, 3, 1, 2)
