@@ -263,6 +263,8 @@ stages:
       - ${code}/nn
       - ${code}/losses/lpips.py
       - ${code}/models
+      - ${code}/data/drawing.py
+      - ${code}/data/edges.py
       - ${code}/data/geometry.py
       - ${code}/data/images.py
       - ${code}/data/loader.py
@@ -285,6 +287,13 @@ stages:
       - reports/evaluation
       - ${code}/annotation
       - ${code}/inference
+      - ${code}/batch.py
+      - ${code}/body.py
+      - ${code}/config/networks.py
+      - ${code}/data
+      - ${code}/models
+      - ${code}/nn
+      - ${code}/evaluation/report/labels.py
       - ${code}/integrations/card.md
       - ${code}/integrations/card.py
       - ${code}/integrations/packing.py

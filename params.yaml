@@ -76,8 +76,8 @@ pctnet:
     adversarial: 0.5
     l1: 3.0
   training:
-    steps: 120
-    batch: 4
+    steps: 150
+    batch: 2
     learning_rate: 2.0e-3
     warmup_steps: 10
     decay_from: 0.5

@@ -18,6 +18,7 @@ stages:
       - data/parsing
       - weights/training
       - weights/scoring
+      - models/annotator
       - ${code}/config
       - ${code}/batch.py
       - ${code}/body.py
@@ -45,6 +46,7 @@ stages:
       - data/parsing
       - weights/training
       - weights/scoring
+      - models/annotator
       - ${code}/config
       - ${code}/batch.py
       - ${code}/body.py

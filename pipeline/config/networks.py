@@ -77,6 +77,7 @@ class PctNetwork(Section):
     patch_radius: PositiveInt = 20
     # Also the name of the stored layer that dvc.yaml makes SCA-GAN depend on.
     content: Literal["edges", "parsing"] = "edges"
+    source_attention: bool = False
 
     @model_validator(mode="after")
     def _patches_are_of_edges(self) -> Self:

@@ -48,6 +48,7 @@ _IMPROVED = {
         "training": _PIXELS_FIRST | {"steps": 82_500},
     },
     "pctnet": {
+        "network": {"source_attention": True},
         "losses": {"adversarial": 0.5, "l1": 3.0, "contextual": 0.0},
         "training": _QUICKLY | {"adversarial_from": 0.7, "steps": 80_000},
     },
@@ -71,7 +72,10 @@ PUBLISHED_DEMO: dict[str, dict[str, dict[str, float]]] = {
         "losses": {"perceptual": 0.5, "lpips": 2.0},
         "training": {"steps": 750, "batch": 4, "warmup_steps": 100},
     },
-    "pctnet": {"network": {"width": 16}, "training": {"steps": 300, "warmup_steps": 30}},
+    "pctnet": {
+        "network": {"width": 16},
+        "training": {"steps": 300, "batch": 4, "warmup_steps": 30},
+    },
     "isnet": {
         "network": {"width": 16, "spade_width": 16},
         "losses": {"perceptual": 0.5, "contextual": 0.2},

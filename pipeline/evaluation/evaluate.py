@@ -69,9 +69,8 @@ def score_models(exam: Exam, spread: Spread = map) -> dict[str, dict[str, Score]
     tallies = _over(spread, "test pairs", _tally, jobs)
     for name, _ in exam.models:
         tally = sum(islice(tallies, len(parts)), Tally())
-        scores[name] = summarise(
-            tally, reference, exam.protocol, exam.settings.metrics, exam.weights
-        )
+        metrics = *exam.settings.metrics, PCK
+        scores[name] = summarise(tally, reference, exam.protocol, metrics, exam.weights)
     list(tallies)  # ends the bar
     return scores
 

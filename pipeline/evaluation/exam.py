@@ -132,7 +132,7 @@ class Examiner:
             part = list(rows[start : start + step])
             generated, keys = self.generators[model](self.batch(model, part)), self.keys[part, 1]
             targets = [self.exam.framed(self.photos.image(key)) for key in keys]
-            tally += self.scorer.tally(self._results(model, generated, keys), targets, part)
+            tally += self._scored(self._results(model, generated, keys), targets, part)
         return tally
 
     def real_tally(self, photos: StoredPhotos, keys: Sequence[int], first_id: int) -> Tally:

@@ -1,4 +1,4 @@
-"""A sweep's table, with each row's mean and spread over its seeds, and its picture grid."""
+"""A sweep's table, with each row's mean and spread over its seeds, and its pictures."""
 
 import re
 import statistics
@@ -16,9 +16,10 @@ from pipeline.data.loader import Pairs
 from pipeline.evaluation.cases import COLUMNS
 from pipeline.evaluation.grids import grid, pair_rows, spaced
 from pipeline.evaluation.report.labels import METRICS
+from pipeline.evaluation.sweep_plot import progress_plot
 from pipeline.models.folder import load_model
 
-MOST_PICTURED = 12  # rows of the table
+MOST_PICTURED = 10  # rows of the table
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Outcome:
     status: Literal["finished", "stopped", "failed"] = "failed"
     error: str | None = None
     model: str | None = None
+    # Each has its step, the seconds of training until then, and scores.
     validations: list[dict[str, float]] = field(default_factory=list)
     # Each is a `Score`'s fields.
     test: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -56,6 +58,9 @@ def write_sweep_report(sweep: Sweep, outcomes: list[Outcome], data: list[str], f
     table = _table(sweep.scored_on, rows)
     files.write_bytes(f"{folder}/table.md", table.encode())
     files.write_json(f"{folder}/trials.json", list(map(vars, outcomes)))
+    curves = {label: [o.validations for o in own] for label, own in rows.items()}
+    if plotted := [row for row in curves.items() if any(row[1])][:MOST_PICTURED]:
+        files.write_bytes(f"{folder}/progress.png", progress_plot(dict(plotted)))
     # Every row shows the same pairs: those of the first trial's data.
     models = {label: next((o.model for o in own if o.model), None) for label, own in rows.items()}
     pictured = [(label, model) for label, model in models.items() if model][:MOST_PICTURED]
@@ -85,10 +90,12 @@ def _rank(sweep: Sweep, outcomes: list[Outcome]) -> tuple[int, float]:
 def _table(split: str, rows: dict[str, list[Outcome]]) -> str:
     counted = {label: _counted(split, own) for label, own in rows.items()}
     names = [name for name in METRICS if any(name in s for own in counted.values() for s in own)]
-    lines = [["Variant", *(METRICS[name].title for name in names), "Trials"]]
+    lines = [["Variant", *(METRICS[name].title for name in names), "Minutes", "Trials"]]
     lines.append(["---"] * len(lines[0]))
     for label, own in rows.items():
         cells = [_mean_and_spread(name, [s[name] for s in counted[label]]) for name in names]
+        minutes = [scores["seconds"] / 60 for scores in _counted("validation", own)]
+        cells.append(f"{statistics.fmean(minutes):.1f}" if minutes else "")
         ends = Counter(map(_ending, own))
         trials = ", ".join(f"{count} {ending}" for ending, count in ends.items())
         lines.append([re.sub(r"([|<*`\[\\])", r"\\\1", " ".join(label.split())), *cells, trials])

@@ -25,6 +25,7 @@ def digest_of(folder: str, annotator: str | None) -> str:
     parts = [f"{own}/{part}" for own in (folder, annotator) if own for part in files.tree(own)]
     used = "inference", "annotation", "data", "models", "nn"
     code = [file for own in used for file in (layout.PACKAGE / own).rglob("*.py")]
+    code += [layout.PACKAGE / own for own in ("batch.py", "body.py", "config/networks.py")]
     return files.fingerprint([files.sha256(str(part)) for part in (*parts, *sorted(code), _SERVED)])
 
 

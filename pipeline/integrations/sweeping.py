@@ -62,7 +62,7 @@ def sweep_stage(arguments: Sequence[str], settings: Settings, places: layout.Pla
                 _log(parent, name, outcomes, report, tracking)
         except UserError as error:
             return str(error)
-    print(f"The table and a picture grid are in {layout.SWEEPS}/{file.stem}.")
+    print(f"The table, a plot and a picture grid are in {layout.SWEEPS}/{file.stem}.")
     failed = sum(outcome.status == "failed" for outcome in outcomes)
     # A search expects some trials to diverge. A paper's table needs all of its rows.
     if failed == len(outcomes) or (failed and sweep.scored_on == "test"):

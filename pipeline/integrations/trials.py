@@ -28,6 +28,8 @@ from pipeline.train.job import Job
 
 # Each trial keeps about 2 GB of processes on the head.
 MOST_AT_ONCE = 8
+# Of a history's entries, only the validations have it.
+_TIME = "training_seconds"
 
 
 @dataclass(frozen=True)
@@ -136,12 +138,12 @@ def _scheduler(sweep: Sweep, plans: list[Plan], earlier: list[Outcome]) -> ASHAS
 def _trial(
     config: dict[str, Any], plans: list[Plan], tags: dict[str, str], at_once: int, replay: bool
 ) -> None:
-    plan = plans[config["number"]]
+    plan, spent = plans[config["number"]], 0.0  # seconds, on PCT-Net
 
     def report(kind: str, entry: Any) -> None:
         # A trial that has come to its last step is not stopped there.
         if kind == "entry" and entry["step"] < plan.job.phase.training.steps:
-            tune.report(_scores(entry))
+            tune.report(_scores(entry, spent))
 
     def train(job: Job, title: str, show: Any) -> tuple[str, list[dict[str, float]]]:
         name = f"{title}, seed {job.settings.seed}"
@@ -155,7 +157,8 @@ def _trial(
         if plan.pctnet:
             # Of the trials that share it, one trains it while the others wait for its lease.
             title = f"PCT-Net on {plan.pctnet.settings.pctnet.network.content}"
-            job = replace(job, pctnet=train(plan.pctnet, title, lambda *_: None)[0])
+            pctnet, history = train(plan.pctnet, title, lambda *_: None)
+            job, spent = replace(job, pctnet=pctnet), history[-1].get(_TIME, 0) if history else 0
         # ASHA puts a trial's first score on its first rung, so a resumed one starts from there.
         earlier = Checkpoints(job.folder).newest() if replay else None
         for entry in earlier.progress.history if earlier else ():
@@ -164,13 +167,15 @@ def _trial(
     except UserError as error:
         tune.report({"error": str(error)})
     else:
-        validations = [scores for scores in map(_scores, history) if len(scores) > 1]
+        validations = [_scores(entry, spent) for entry in history if _TIME in entry]
         tune.report({"model": model, "validations": validations})
 
 
-def _scores(entry: Mapping[str, float]) -> dict[str, float]:
-    scores = {key: entry[key] for key in entry if key == "step" or key.startswith("validation/")}
-    return {key.removeprefix("validation/"): value for key, value in scores.items()}
+def _scores(entry: Mapping[str, float], spent: float) -> dict[str, float]:
+    if _TIME not in entry:
+        return {"step": entry["step"]}
+    scores = {name: entry[f"validation/{name}"] for name in METRICS}
+    return {"step": entry["step"], "seconds": spent + entry[_TIME], **scores}
 
 
 class _Recorder(tune.Callback):
@@ -197,7 +202,7 @@ class _Recorder(tune.Callback):
         else:
             self._advance(number, result["step"])
             if "ssim" in result:
-                outcome.validations.append({k: result[k] for k in ("step", *METRICS)})
+                outcome.validations.append({k: result[k] for k in ("step", "seconds", *METRICS)})
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **_: Any) -> None:
         number = trial.config["number"]

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pipeline.batch import People
+from pipeline.batch import Batch, People
 from pipeline.body import REGIONS
 from pipeline.config.section import Size
 from pipeline.nn.bones import BONES, Bones, Places
@@ -20,7 +20,7 @@ from pipeline.nn.fusion import fused
 from pipeline.nn.layers import FaintConv
 
 CANDIDATES = BONES + 1
-# A source pixel's colour, and five learned features.
+# A source pixel's own channels, and then learned features.
 _VALUES = 8
 # In torso lengths from every bone, the distance at which a pixel is first taken for background.
 _BACKGROUND = 0.35
@@ -36,16 +36,18 @@ class Candidates(NamedTuple):
 
 
 class SourceAttention(nn.Module):
-    """A decoder's (B, C, H, W) features and the source's candidates to a (B, 3, H, W) image."""
+    """A decoder's (B, C, H, W) features and the source's candidates to an image of `channels`."""
 
     rows: Tensor
     columns: Tensor
 
-    def __init__(self, features: int, size: Size, reads_regions: bool) -> None:
+    def __init__(
+        self, features: int, size: Size, channels: int = 3, reads_regions: bool = False
+    ) -> None:
         super().__init__()
-        self.size, self.reads_regions = size, reads_regions
-        width, given = max(16, features), 3 + BONES + reads_regions * len(REGIONS)
-        self.describe = nn.Sequential(*_layer(given, width), Conv(width, _VALUES - 3, 3))
+        self.size, self.channels, self.reads_regions = size, channels, reads_regions
+        width, given = max(16, features), channels + BONES + reads_regions * len(REGIONS)
+        self.describe = nn.Sequential(*_layer(given, width), Conv(width, _VALUES - channels, 3))
         self.look = nn.Sequential(*_layer(features + BONES + _VALUES, width))
         self.query = FaintConv(width, _VALUES + CANDIDATES, 1)
         self.log_falloff = nn.Parameter(torch.zeros(CANDIDATES, 1))
@@ -53,23 +55,28 @@ class SourceAttention(nn.Module):
             *_layer(width + _VALUES, width),
             *_layer(width, width),
             *_layer(width, width),
-            FaintConv(width, 7, 3),
+            FaintConv(width, 2 * channels + 1, 3),
         )
         self.register_buffer("rows", torch.arange(size[0]).float()[:, None], persistent=False)
         self.register_buffer("columns", torch.arange(size[1]).float(), persistent=False)
+
+    def forward(self, features: Tensor, picture: Tensor, batch: Batch) -> Tensor:
+        target = self.places(batch.target.joints)
+        return self.draw(features, target, self.candidates(picture, batch.source, target))
 
     def places(self, joints: Tensor) -> Places:
         return Bones.of(joints, self.size[0]).places(self.columns, self.rows)
 
     @fused
-    def candidates(self, source: People, target: Places) -> Candidates:
-        (height, width), photo = self.size, source.photo()
+    def candidates(self, picture: Tensor, source: People, target: Places) -> Candidates:
+        """`picture` is the source's photo, or its edges."""
+        height, width = self.size
         bones = Bones.of(source.joints, height)
-        given = [photo, _nearness(bones.places(self.columns, self.rows))]
+        given = [picture, _nearness(bones.places(self.columns, self.rows))]
         if self.reads_regions:
-            labels = torch.arange(len(REGIONS), device=photo.device).view(-1, 1, 1)
+            labels = torch.arange(len(REGIONS), device=picture.device).view(-1, 1, 1)
             given.append((source.regions[:, None] == labels).float())
-        values = torch.cat([photo, self.describe(_joined(*given)).float()], dim=1).contiguous()
+        values = torch.cat([picture, self.describe(_joined(*given)).float()], dim=1).contiguous()
         x, y = (
             (2 * torch.cat([moved, own.expand_as(moved[:, :1])], dim=1).flatten(2) + 1) / side - 1
             for moved, own, side in zip(
@@ -81,7 +88,7 @@ class SourceAttention(nn.Module):
         return Candidates(sampled(values, grid), (~inside).float(), grid)
 
     @fused
-    def forward(self, features: Tensor, target: Places, candidates: Candidates) -> Tensor:
+    def draw(self, features: Tensor, target: Places, candidates: Candidates) -> Tensor:
         def attend(logits: Tensor) -> Tensor:
             return (candidates.values * logits.softmax(1)[:, None]).sum(2).unflatten(2, self.size)
 
@@ -93,8 +100,10 @@ class SourceAttention(nn.Module):
         query, bias = asked.split([_VALUES, CANDIDATES], dim=1)
         copied = attend(prior + 2 * bias + (candidates.values * query[:, :, None]).sum(1))
         # What the source does not show is painted.
-        paint, share, shading = self.retouch(_joined(seen, copied)).float().split([3, 1, 3], dim=1)
-        image = copied[:, :3].lerp((2 * paint).tanh(), (2 * share - 1).sigmoid()) + shading
+        paint, shading, share = self.retouch(_joined(seen, copied)).float().split(self.channels, 1)
+        image = (
+            copied[:, : self.channels].lerp((2 * paint).tanh(), (2 * share - 1).sigmoid()) + shading
+        )
         # A clamp would leave a pixel that overshoots without a gradient.
         return image if self.training else image.clamp(-1, 1)
 

@@ -59,7 +59,7 @@ def train(
     def validate() -> None:
         scores = listener.validate(trainer.generator.eval(), progress.step)
         named = {f"validation/{name}": score for name, score in scores.items()}
-        log(named and named | {"seconds": progress.seconds})
+        log(named and named | {"training_seconds": progress.seconds})
         progress.validation_pairs = settings.tracking.validation_pairs
         trainer.generator.train()
 

@@ -28,7 +28,7 @@ def test_a_name_is_a_row_or_a_group():
     [
         ("train.casd", "released", (256, 256)),
         ("train.casd.paper", "paper", (256, 256)),
-        ("train.casd.demo", "paper", (64, 48)),
+        ("train.casd.demo", "improved", (64, 48)),
     ],
 )
 def test_a_rows_suffix_sets_its_preset_and_size(row, preset, size):

@@ -163,7 +163,7 @@ def cluster(pretrained):
         cluster = Cluster(Path(root))
         try:
             cluster.start_servers()
-            cluster.user.run("posewright", "init", ".")
+            cluster.user.run("posewright", "init", ".", "--preset", "paper")
             file, weights = cluster.user.folder / "work/params.yaml", pretrained.location
             params = overlay(overlay(YAML(typ="safe").load(file), TINY), PARAMS)
             params["backbones"]["files"] = {"vgg16": f"{weights}/vgg16.safetensors"}

@@ -46,7 +46,7 @@ def read(tmp_path):
         ("seed: '8'", 'seed: should be a valid integer, without quotes (found "8")'),
         ("edges:\n  sigma: 0,8", 'edges.sigma: should be a valid number (found "0,8")'),
         ("edges: {sigma: .inf}", "edges.sigma: should be a finite number"),
-        ("preset: Papér", "preset: should be 'paper' or 'released' (found \"Papér\")"),
+        ("preset: Papér", "preset: should be 'paper', 'released' or 'improved' (found \"Papér\")"),
         ("isnet: {training: {batch: 0}}", "isnet.training.batch: should be greater than 0"),
         ("compute: {workers: 0}", "compute.workers: should be greater than 0 (found 0); or"),
         ("casd: {inputs: {size: [64]}}", "casd.inputs.size: should have two values"),

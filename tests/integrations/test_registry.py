@@ -30,10 +30,10 @@ def test_a_version_leads_to_its_run_with_all_that_was_measured(finished, client)
     assert run.data.tags["data_hash"] == origin["data_hash"]
     scores = finished.json("reports/metrics.json")["casd"]
     assert run.data.metrics["test/default/ssim"] == scores["ssim"]
-    terms = "adversarial", "l1", "perceptual", "contextual", "lpips", "attention"
-    for name in ("pairs_per_second", "loss/pose_discriminator", *(f"loss/{t}" for t in terms)):
+    early = "pairs_per_second", "loss/l1", "loss/attention"
+    for name in (*early, "loss/lpips", "loss/adversarial", "loss/pose_discriminator"):
         steps = [metric.step for metric in client.get_metric_history(run.info.run_id, name)]
-        assert sorted(steps) == list(range(3, 43, 3))
+        assert sorted(steps) == list(range(3 if name in early else 24, 43, 3))
     assert len(client.get_metric_history(run.info.run_id, "validation/lpips_vgg")) == 2
     assert len(client.list_artifacts(run.info.run_id, "validation")) == 2
 

@@ -18,7 +18,7 @@ set: {casd.training.steps: 20, casd.training.warmup_steps: 0, tracking.validate_
 early_stopping: {grace_steps: 10, factor: 4}
 variants:
   learns: {}
-  sleeps | a: {casd.training.learning_rate: 1e-9}
+  sleeps | a: {casd.training.learning_rate: 1e-9, casd.training.muon_rate: 0}
   diverges: {casd.training.learning_rate: 1e30, casd.training.steps: 10}
 """
 ABLATION = """
@@ -75,6 +75,10 @@ def test_an_ablation_is_a_dvc_target_whose_variants_share_a_pctnet(finished, cop
     trials = copy.json("reports/sweeps/scagan/trials.json")
     ssim = [trial["test"]["ssim"]["value"] for trial in trials]
     assert ssim[1] == pytest.approx(finished.json("reports/metrics.json")["scagan"]["ssim"])
+    assert (
+        trials[1]["test"]["pck"]["value"] == finished.json("reports/metrics.json")["scagan"]["pck"]
+    )
+    assert (copy.folder / "reports/sweeps/scagan/progress.png").is_file()
     table = (copy.folder / "reports/sweeps/scagan/table.md").read_text()
     assert f"| SPADE ResBlk | {ssim[0]:.4f} |" in table
     with Image.open(copy.folder / "reports/sweeps/scagan/grid.png") as grid:

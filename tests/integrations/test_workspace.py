@@ -1,11 +1,13 @@
 import pytest
 
-from pipeline.config.params import make_settings, read_params
+from pipeline.config.params import make_settings, read_params, read_yaml
+from pipeline.config.presets import PRESETS
+from pipeline.config.sweep import plan_trials, read_sweep
 from pipeline.errors import UserError
 from pipeline.integrations.workspace import write_workspace
 
 
-@pytest.mark.parametrize("preset", ["paper", "released"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_the_full_profile_is_the_presets_own_settings(tmp_path, preset):
     write_workspace(tmp_path, "full", preset, None)
     assert read_params(tmp_path / "params.yaml") == make_settings({"preset": preset})
@@ -20,6 +22,19 @@ def test_the_demo_follows_a_preset_and_finds_its_data_from_anywhere(tmp_path, mo
     assert settings.casd.network.afn_divisor == "variance"
     assert settings.casd.inputs.size == (64, 48)
     assert settings.pctnet.losses.contextual == 0
+
+
+@pytest.mark.parametrize(("model", "jobs"), [("casd", ["casd"]), ("scagan", ["pctnet", "isnet"])])
+def test_improved_is_compared_with_the_papers_own_demo(tmp_path, model, jobs):
+    for preset in ("paper", "improved"):
+        write_workspace(tmp_path / preset, "demo", preset, None)
+    sweep = read_sweep(tmp_path / f"improved/sweeps/improved_{model}.yaml")
+    trial = plan_trials(sweep, read_yaml(tmp_path / "improved/params.yaml"), {})[0].settings
+    paper = read_params(tmp_path / "paper/params.yaml")
+    for name in jobs:
+        assert trial.phase(name) == paper.phase(name)
+        assert not paper.phase(name).network.source_attention
+        assert not paper.phase(name).training.muon_rate
 
 
 @pytest.mark.parametrize("name", ["params.yaml", "data/parsing", "models/casd"])

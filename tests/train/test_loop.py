@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -39,22 +40,50 @@ def interrupt(running, job, step):
         running.run(job, running.Stop(step))
 
 
-@pytest.mark.parametrize("model", JOBS)
-def test_a_resumed_run_equals_an_unbroken_one(tiny_job, running, model):
-    unbroken, broken = (tiny_job(model, QUICK, compute={"checkpoint_every": 2}) for _ in range(2))
+@pytest.mark.parametrize(
+    ("model", "preset", "readings"),
+    # This one's checkpoint comes before the discriminators' first step, which starts a reading.
+    [*((model, "paper", [2, 4]) for model in JOBS), ("isnet", "improved", [2, 3, 4])],
+)
+def test_a_resumed_run_equals_an_unbroken_one(tiny_job, running, model, preset, readings):
+    changes = {"preset": preset, "compute": {"checkpoint_every": 2}}
+    unbroken, broken = (tiny_job(model, QUICK, **changes) for _ in range(2))
     interrupt(running, broken, 3)
     assert kept(broken) == [2]
     resumed = running.run(broken, running.Stop(1))
     assert_same_run(resumed, running.run(unbroken))
-    assert [entry["step"] for entry in resumed.progress.history] == [2, 4]
+    assert [entry["step"] for entry in resumed.progress.history] == readings
+
+
+def test_training_time_leaves_out_validation_and_carries_over_a_resume(
+    tiny_job, running, monkeypatch
+):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("pipeline.train.loop.time", SimpleNamespace(perf_counter=lambda: clock.now))
+
+    class Timed(running.Stop):
+        def stepped(self, step):
+            clock.now += 1
+            super().stepped(step)
+
+        def validate(self, generator, step):
+            clock.now += 100
+            return {"ssim": 0}
+
+    job = tiny_job("pctnet", QUICK, compute=EVERY_STEP, tracking={"validate_every": 1})
+    with pytest.raises(KeyboardInterrupt):
+        running.run(job, Timed(3))
+    history = running.run(job, Timed(None)).progress.history
+    assert [e["training_seconds"] for e in history if "validation/ssim" in e] == [1, 2, 3, 4]
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("preset", ["paper", "improved"])
 @pytest.mark.parametrize("model", JOBS)
-def test_a_compiled_run_on_cuda_resumes_and_learns_as_a_plain_one(tiny_job, running, model):
+def test_a_compiled_run_on_cuda_resumes_and_learns_as_a_plain_one(tiny_job, running, model, preset):
     def job(compiled):
         compute = {"compile": compiled, "checkpoint_every": 4}
-        return tiny_job(model, QUICK | {"training": {"steps": 10}}, compute=compute)
+        return tiny_job(model, QUICK | {"training": {"steps": 10}}, compute=compute, preset=preset)
 
     device, compiled = choose_device("cuda"), job(True)
     with pytest.raises(KeyboardInterrupt):

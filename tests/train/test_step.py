@@ -12,7 +12,8 @@ from pipeline.nn import fusion
 from pipeline.nn.device import Device, choose_device
 from pipeline.nn.layers import initialise
 from pipeline.train.replay import PLAIN_CALLS, Replayed
-from pipeline.train.step import Trainer, learning_rate, trainable
+from pipeline.train.schedule import learning_rate
+from pipeline.train.step import Trainer, trainable
 
 CPU = Device(torch.device("cpu"), bf16=False)
 JOBS = ["casd", "pctnet", "isnet"]
@@ -20,11 +21,12 @@ JOBS = ["casd", "pctnet", "isnet"]
 
 @pytest.fixture
 def tiny_trainer(tiny_settings, seeded_generator, seeded_backbones):
-    def make(job, device=CPU, micro_batch=None, preset="paper", compiled=False, dropout=0):
+    def make(job, device=CPU, micro_batch=None, preset="paper", compiled=False, dropout=0, **own):
         settings = tiny_settings(preset=preset, **{job: {"discriminator": {"dropout": dropout}}})
         generator, phase = seeded_generator(settings.blueprint(job)), settings.phase(job)
         objective = build_objective(generator, phase, "vgg16", seeded_backbones)
-        return Trainer(generator, objective, phase.training, device, 0, micro_batch, compiled)
+        training = phase.training.model_copy(update={"vgg_from": 0, "adversarial_from": 0} | own)
+        return Trainer(generator, objective, training, device, 0, micro_batch, compiled)
 
     return make
 
@@ -75,6 +77,32 @@ def test_both_optimisers_follow_the_schedule(tiny_trainer, random_batch):
         moved = (joined(network.parameters()) - before[role]).abs()
         assert moved.median().item() == pytest.approx(5e-5, rel=0.01)
         assert all(weight.grad is None for weight in network.parameters())
+
+
+def test_the_costly_losses_and_the_discriminators_wait_for_their_steps(tiny_trainer, random_batch):
+    trainer = tiny_trainer("casd", preset="improved", vgg_from=0.25, adversarial_from=0.5)
+    batch, judges = random_batch(trainer.generator.blueprint, 3), trainer.networks["discriminators"]
+    before, added, terms = joined(judges.parameters()), [], set()
+    for step in range(3):
+        assert torch.equal(joined(judges.parameters()), before)
+        added.append(set(trainer.step(step, batch)) - terms)
+        terms |= added[-1]
+    assert not torch.equal(joined(judges.parameters()), before)
+    assert added == [
+        {"generator", "l1", "attention"},
+        {"lpips"},
+        {"adversarial", "style_discriminator", "pose_discriminator"},
+    ]
+
+
+def test_muon_takes_the_kernels_on_the_same_schedule(tiny_trainer, random_batch):
+    trainer = tiny_trainer("pctnet", preset="improved", warmup_steps=0)
+    kernel = trainer.generator.edge_attention.look[0].weight
+    before = kernel.detach().clone()
+    trainer.step(3, random_batch(trainer.generator.blueprint, 3))
+    # Half of 0.03 at the last of 4 steps, in each direction.
+    moved = torch.linalg.svdvals((kernel - before).flatten(1))
+    assert moved.tolist() == pytest.approx([0.015] * 16, rel=0.35)
 
 
 @pytest.mark.parametrize("job", JOBS)
@@ -192,13 +220,13 @@ class TestOnCuda:
 
 def replay(trainer):
     """As a compiled trainer does, without the minutes of compiling."""
-    for optimiser in trainer.optimisers.values():
+    for optimiser in trainer.optimisers:
         optimiser.param_groups[0]["capturable"] = True
     trainer.update = Replayed(trainer.update)
 
 
 def state_of(trainer):
-    adam = [optimiser.state.values() for optimiser in trainer.optimisers.values()]
+    adam = [optimiser.state.values() for optimiser in trainer.optimisers]
     moments = [part for states in adam for state in states for part in state.values()]
     return [*moments, *(t for n in trainer.networks.values() for t in n.state_dict().values())]
 
@@ -216,7 +244,8 @@ def test_a_compiled_step_on_cuda_is_the_plain_one(tiny_trainer, random_batch, jo
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("job", "preset"), [("casd", "paper"), ("casd", "released"), ("isnet", "released")]
+    ("job", "preset"),
+    [("casd", "paper"), ("casd", "released"), ("isnet", "released"), ("pctnet", "improved")],
 )
 def test_the_marked_parts_trace_whole_and_compute_the_plain_step(
     tiny_trainer, random_batch, monkeypatch, job, preset

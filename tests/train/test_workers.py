@@ -1,5 +1,7 @@
 """Two workers in a torch process group, against one."""
 
+from functools import partial
+
 import pytest
 import torch
 
@@ -43,7 +45,9 @@ def test_a_run_resumes_on_two_workers_which_end_with_equal_weights(tiny_job, run
     phase = STEADY | {"losses": {"contextual": 0, "lpips": 0}}
     # Taken one at a time, pairs round alike in any share.
     compute = {"micro_batch": 1, "checkpoint_every": 2}
-    jobs = [tiny_job(model, phase, compute=compute) for model in JOBS]
+    presets = {"casd": "improved", "pctnet": "paper", "isnet": "paper"}
+    make = partial(tiny_job, phase=phase, compute=compute)
+    jobs = [make(model, preset=preset) for model, preset in presets.items()]
     for job in jobs:
         with pytest.raises(KeyboardInterrupt):
             running.run(job, running.Stop(3))
@@ -52,6 +56,6 @@ def test_a_run_resumes_on_two_workers_which_end_with_equal_weights(tiny_job, run
         first, second = (unpack(tmp_path / f"{job.model}-{rank}") for rank in range(2))
         torch.testing.assert_close(first, second, rtol=0, atol=0)
         shared = Checkpoints(job.folder).newest().progress.history
-        alone = running.run(tiny_job(job.model, phase, compute=compute)).progress.history
+        alone = running.run(make(job.model, preset=job.settings.preset)).progress.history
         timeless = {"pairs_per_second": 0}
         assert [e | timeless for e in shared] == [pytest.approx(e | timeless, 1e-4) for e in alone]

@@ -14,7 +14,7 @@ from pipeline.evaluation.report.labels import METRICS
 
 MOST_POINTS = 300
 _COLOURS = {"validation": "#0f8a6c", "loss": "#2456c9", "": "#b4690e"}
-_STYLE = {
+STYLE = {
     # Without a salt, an SVG's ids are random.
     "svg.hashsalt": "posewright",
     "svg.fonttype": "none",
@@ -85,7 +85,7 @@ def _title(column: str) -> str:
 
 def _draw(points: np.ndarray, last_step: float, colour: str) -> bytes:
     svg = io.BytesIO()
-    with style.context(["default", _STYLE]):
+    with style.context(["default", STYLE]):
         figure = Figure(figsize=(2.7, 1.6))
         axes = figure.add_axes((0.19, 0.15, 0.74, 0.74))
         marker = "o" if len(points) <= 20 else ""

@@ -63,9 +63,11 @@ class CasdGenerator(Generator):
             x = block(x, aligned)
         x = self.decoder(x)
         if attention := self.source_attention:
-            target = attention.places(batch.target.joints)
-            gather = dress.candidates if dress else SourceAttention.candidates
-            x = attention(x, target, gather(attention, batch.source, target))
+            x = (
+                dress.draw(attention, x, batch)
+                if dress
+                else attention(x, batch.source.photo(), batch)
+            )
         return Generated(x, maps, attention_logits=tuple(attention_logits))
 
 

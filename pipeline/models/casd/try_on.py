@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from pipeline.batch import People
+from pipeline.batch import Batch, People
 from pipeline.body import REGIONS
-from pipeline.nn.bones import Places
 from pipeline.nn.source_attention import Candidates, SourceAttention, sampled
 
 PARTS = {"upper": ("upper_clothes",), "lower": ("pants",), "head": ("hair", "face")}
@@ -34,23 +34,26 @@ class Dress(NamedTuple):
         ]
         return torch.stack(torch.broadcast_tensors(*codes), dim=1)
 
-    def candidates(self, attention: SourceAttention, source: People, target: Places) -> Candidates:
+    def draw(self, attention: SourceAttention, features: Tensor, batch: Batch) -> Tensor:
         """On each bone, a lender's pixel stands in wherever either person shows the part."""
-        own = attention.candidates(source, target)
+        source, target = batch.source, attention.places(batch.target.joints)
+        own = attention.candidates(source.photo(), source, target)
         values, absent, _ = own
         # A long sleeve covers a bare arm, but no garment covers the head.
         free = 1 - _shown(source, PARTS["head"], own)
         for part, (lender, _) in self.lenders.items():
             is_head = part == "head"
-            theirs = attention.candidates(lender if is_head else _tanned(lender, source), target)
-            taken_off = _shown(source, PARTS[part], own)
+            photo = (lender if is_head else _tanned(lender, source)).photo()
+            theirs = attention.candidates(photo, lender, target)
+            # With its outline, whose pixels are mixed with it.
+            taken_off = _shown(source, PARTS[part], own, margin=1)
             put_on = _shown(lender, PARTS[part], theirs) * (1 if is_head else free)
             # The last candidate follows no bone, so a lender has nothing that matches it.
             put_on[:, -1], theirs.absent[:, -1] = 0, 1
             share = self.blend * torch.maximum(taken_off, put_on)
             values = values.lerp(theirs.values, share[:, None])
             absent = absent.lerp(theirs.absent, share)
-        return Candidates(values, absent, own.grid)
+        return attention.draw(features, target, Candidates(values, absent, own.grid))
 
 
 def _mask(people: People, regions: tuple[str, ...]) -> Tensor:
@@ -58,8 +61,10 @@ def _mask(people: People, regions: tuple[str, ...]) -> Tensor:
     return torch.stack([people.regions == REGIONS.index(name) for name in regions]).any(0).float()
 
 
-def _shown(people: People, regions: tuple[str, ...], candidates: Candidates) -> Tensor:
-    masks = _mask(people, regions)[:, None]
+def _shown(
+    people: People, regions: tuple[str, ...], candidates: Candidates, margin: int = 0
+) -> Tensor:
+    masks = F.max_pool2d(_mask(people, regions)[:, None], 2 * margin + 1, 1, margin)
     return sampled(masks, candidates.grid)[:, 0] * (1 - candidates.absent)
 
 

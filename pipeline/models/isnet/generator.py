@@ -109,23 +109,22 @@ class ScaGanGenerator(EdgeGenerator):
         shape = blueprint.isnet
         self.content_channels = 0 if shape.content == "none" else self.channels
         self.channels = 3
-        self.pctnet.requires_grad_(False)
+        self.requires_grad_(False)
         if not blueprint.has_pctnet:
-            del self.pctnet
+            del self.pctnet, self.edge_attention
         self.edges_follow_batch = shape.pctnet_statistics == "batch"
         self.style_encoder = StyleEncoder(shape)
         self.decoder = ContentStyleDecoder(shape, blueprint.inputs.size, self.content_channels)
         self.source_attention = (
-            SourceAttention(shape.width, blueprint.inputs.size, reads_regions=False)
-            if shape.source_attention
-            else None
+            SourceAttention(shape.width, blueprint.inputs.size) if shape.source_attention else None
         )
         self.train()
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         if self.blueprint.has_pctnet:
-            self.pctnet.train(mode and self.edges_follow_batch)
+            for frozen in filter(None, (self.pctnet, self.edge_attention)):
+                frozen.train(mode and self.edges_follow_batch)
         return self
 
     def picture(self, people: People) -> Tensor:
@@ -151,7 +150,6 @@ class ScaGanGenerator(EdgeGenerator):
             content = content[:, : self.content_channels]
             pose = self.pose_maps(batch.target.joints)
         x = self.decoder(batch.noise, style, content, pose)
-        if attention := self.source_attention:
-            target = attention.places(batch.target.joints)
-            x = attention(x, target, attention.candidates(batch.source, target))
+        if self.source_attention:
+            x = self.source_attention(x, batch.source.photo(), batch)
         return Generated(x, pose, content)

@@ -13,10 +13,14 @@ from pipeline.nn.backbones import WeightSource
 from pipeline.nn.convolution import Conv, reflect_conv
 from pipeline.nn.fusion import fused
 from pipeline.nn.layers import ResidualBlock
+from pipeline.nn.source_attention import SourceAttention
 
 
 class PctNet(nn.Sequential):
-    """Pix2Pix's residual generator: (B, C + 18 + 18, H, W) to (B, C, H, W) in [-1, 1]."""
+    """Pix2Pix's residual generator: (B, C + 18 + 18, H, W) to (B, C, H, W) in [-1, 1].
+
+    Before source attention, it ends with its `width` features.
+    """
 
     def __init__(self, shape: PctNetwork, channels: int) -> None:
         width = shape.width
@@ -27,12 +31,15 @@ class PctNet(nn.Sequential):
             *(ResidualBlock(4 * width, _BatchNorm) for _ in range(shape.blocks)),
             *_normed(_doubling_conv(4 * width, 2 * width)),
             *_normed(_doubling_conv(2 * width, width)),
-            reflect_conv(width, channels, 7),
         )
+        self.paints = not shape.source_attention
+        if self.paints:
+            self.append(reflect_conv(width, channels, 7))
 
     @fused
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x).float().tanh()
+        x = super().forward(x)
+        return x.float().tanh() if self.paints else x
 
 
 class _BatchNorm(nn.BatchNorm2d):
@@ -61,6 +68,11 @@ class EdgeGenerator(Generator):
         self.shape = blueprint.pctnet
         self.channels = 1 if blueprint.edges else 3
         self.pctnet = PctNet(self.shape, self.channels)
+        self.edge_attention = (
+            SourceAttention(self.shape.width, blueprint.inputs.size, self.channels)
+            if self.shape.source_attention
+            else None
+        )
         colours = torch.tensor(list(REGION_COLOURS), dtype=torch.uint8).view(-1, 3)
         self.register_buffer("colours", colours, persistent=False)
 
@@ -81,9 +93,11 @@ class EdgeGenerator(Generator):
 
     def draw(self, content: Tensor, batch: Batch) -> Generated:
         pose = self.pose_maps(batch.target.joints)
-        parts = [content.expand(batch.pairs, -1, -1, -1), pose, self.source_pose(batch)]
+        content = content.expand(batch.pairs, -1, -1, -1)
+        parts = [content, pose, self.source_pose(batch)]
         joined = torch.cat([part.permute(0, 2, 3, 1) for part in parts], dim=3)
-        return Generated(self.pctnet(joined.permute(0, 3, 1, 2)), pose)
+        x = self.pctnet(joined.permute(0, 3, 1, 2))
+        return Generated(self.edge_attention(x, content, batch) if self.edge_attention else x, pose)
 
     def source_pose(self, batch: Batch) -> Tensor:
         if self.shape.source_pose == "joints":

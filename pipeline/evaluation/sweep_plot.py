@@ -1,0 +1,34 @@
+"""A sweep's validation scores against training time."""
+
+import io
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib import colormaps, style
+from matplotlib.figure import Figure
+
+from pipeline.evaluation.report.curves import STYLE
+from pipeline.evaluation.report.labels import METRICS
+
+# One trial's validations.
+type Curve = Sequence[Mapping[str, float]]
+
+
+def progress_plot(rows: Mapping[str, Sequence[Curve]]) -> bytes:
+    """A PNG with a line for each trial, in its row's colour, and a dot where it ends."""
+    png = io.BytesIO()
+    with style.context(["default", STYLE, {"text.parse_math": False}]):
+        figure = Figure(figsize=(7.2, 2.8), layout="constrained")
+        for axes, metric in zip(figure.subplots(1, 2), ("lpips_vgg", "ssim"), strict=True):
+            lines = {}
+            colours = cycle(colormaps["tab10"](range(10)))
+            for (label, curves), colour in zip(rows.items(), colours, strict=False):
+                for curve in filter(None, curves):
+                    points = np.array([(own["seconds"] / 60, own[metric]) for own in curve])
+                    [lines[label]] = axes.plot(*points.T, "o-", color=colour, markevery=[-1], lw=1)
+            axes.set(xlabel="Minutes of training", title=f"Validation {METRICS[metric].title}")
+            axes.set_xlim(left=0)
+        figure.legend(lines.values(), lines, loc="outside lower center", ncols=3, frameon=False)
+        figure.savefig(png, format="png", dpi=100, metadata={"Software": None})
+    return png.getvalue()
