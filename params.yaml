@@ -51,7 +51,7 @@ casd:
     l1: 10.0
     attention: 0.3
   training:
-    steps: 700
+    steps: 650
     batch: 2
     learning_rate: 1.5e-3
     warmup_steps: 10
