@@ -68,6 +68,9 @@ def try_on(
     ] = 1,
     source_pose: SourcePose = None,
     source_parsing: SourceParsing = None,
+    reference_pose: Annotated[
+        list[str] | None, _option("FILE", "Each reference's joints, if you have them.")
+    ] = None,
     reference_parsing: Annotated[
         list[str] | None, _option("MAP", "Each reference's parsing, if you have it.")
     ] = None,
@@ -78,22 +81,23 @@ def try_on(
     precision: Precision = "auto",
 ) -> None:
     """Give the person in a photo the clothes or head of another, with a CASD model."""
-    maps: list[str | None] = [*reference_parsing] if reference_parsing else [None] * len(reference)
-    _check([out, parsing_out], [source, pose, source_pose, source_parsing, *reference, *maps])
+    missing: list[str | None] = [None] * len(reference)
+    joints, maps = ([*own] if own else missing for own in (reference_pose, reference_parsing))
+    inputs = [source, pose, source_pose, source_parsing, *reference, *joints, *maps]
+    _check([out, parsing_out], inputs)
 
     from pipeline.inference.outfits import parts_in
 
     parts = parts_in(part)
     if len(reference) not in (1, len(parts)) or len(set(parts)) < len(parts):
         raise UserError("Name each --part once, with one --reference for all or one for each.")
-    if len(maps) != len(reference):
-        raise UserError("Give a --reference-parsing for each --reference, or for none.")
+    for option, given in (("--reference-pose", joints), ("--reference-parsing", maps)):
+        if len(given) != len(reference):
+            raise UserError(f"Give a {option} for each --reference, or for none.")
     loaded = load(model, annotator, precision)
     loaded.check_try_on(parts)
     person = loaded.person(source, source_pose, source_parsing, labels)
-    others = [
-        loaded.person(one, None, own, labels) for one, own in zip(reference, maps, strict=True)
-    ]
+    others = [loaded.person(*own, labels) for own in zip(reference, joints, maps, strict=True)]
     worn = {name: others[n % len(others)] for n, name in enumerate(parts)}
     loaded.transfer(loaded.dress(person, blend, **worn), pose, seed).save(out, parsing_out)
 

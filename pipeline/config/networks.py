@@ -118,6 +118,6 @@ class Blueprint(Section):
         return self.isnet.content == "transferred" if self.isnet else self.pctnet is not None
 
     @property
-    def reads_source_pose(self) -> bool:
-        network = self.casd or self.isnet
-        return self.has_pctnet or bool(network and network.source_attention)
+    def has_source_attention(self) -> bool:
+        network = self.casd or self.isnet or self.pctnet
+        return bool(network and network.source_attention)

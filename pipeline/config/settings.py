@@ -64,8 +64,8 @@ class Phase(Section):
 
     @model_validator(mode="after")
     def _has_a_loss_from_the_start(self) -> Self:
-        if self.training.vgg_from and not self.losses.l1:
-            raise ValueError("the steps before training.vgg_from need a losses.l1 above 0")
+        if (self.training.vgg_from or self.training.adversarial_from) and not self.losses.l1:
+            raise ValueError("with vgg_from or adversarial_from, losses.l1 must be above 0")
         return self
 
 

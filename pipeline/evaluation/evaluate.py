@@ -146,8 +146,8 @@ def _details(exam: Exam, scores: dict[str, dict[str, Score]]) -> dict[str, Any]:
         "counts": read_manifest(exam.data, PHOTOS)["counts"],
         "data_hash": data_hash(exam.data, [PHOTOS], "test"),
         "models": {
-            name: {"size": blueprint.inputs.size, **origin}
-            for name, (blueprint, origin) in models.items()
+            name: {"size": own.inputs.size, "source_attention": own.has_source_attention, **origin}
+            for name, (own, origin) in models.items()
         },
         "scores": {
             system: {k: asdict(s) for k, s in own.items()} for system, own in scores.items()

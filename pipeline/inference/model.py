@@ -225,8 +225,9 @@ class Model:
 
     @property
     def _needs(self) -> list[Label]:
-        needed: dict[Label, bool] = {"pose": self.blueprint.reads_source_pose}
-        needed["parsing"] = not self.blueprint.edges
+        own = self.blueprint
+        needed: dict[Label, bool] = {"pose": own.has_pctnet or own.has_source_attention}
+        needed["parsing"] = not own.edges
         return [label for label, is_needed in needed.items() if is_needed]
 
     def _subject(self, photo: Picture | Subject) -> Subject:

@@ -14,7 +14,7 @@ from pipeline.inference.subjects import Subject
 
 FIELDS = (
     *("source", "pose", "reference", "part", "blend"),
-    *("source_pose", "source_parsing", "reference_parsing", "labels"),
+    *("source_pose", "source_parsing", "reference_pose", "reference_parsing", "labels"),
 )
 MOST_RECORDS = 32
 MOST_FILE_BYTES = 64 * 2**20
@@ -60,7 +60,7 @@ def _pair(
     if not isinstance(part, str) or not isinstance(labels, str | None):
         raise UserError('part and labels must be text, such as "upper,lower" and "lip".')
     parts = parts_in([part])
-    if record.keys() & {"reference", "reference_parsing", "part", "blend"}:
+    if record.keys() & {"reference", "reference_pose", "reference_parsing", "part", "blend"}:
         model.check_try_on(parts)
         if "reference" not in record:
             raise UserError("A try-on needs reference, the photo to take the part from.")
@@ -70,7 +70,7 @@ def _pair(
     source = person(file("source"), file("source_pose"), file("source_parsing"), labels)
     if not parts:
         return source, file("pose")
-    reference = person(file("reference"), None, file("reference_parsing"), labels)
+    reference = person(file("reference"), file("reference_pose"), file("reference_parsing"), labels)
     return model.dress(source, blend, **dict.fromkeys(parts, reference)), file("pose")
 
 

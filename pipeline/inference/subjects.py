@@ -21,7 +21,7 @@ from pipeline.inference.poses import Keypoints, is_keypoints, on_photo, pose_fil
 type Label = Literal["pose", "parsing"]
 
 _INSTEAD = {
-    "pose": "a keypoint file (--source-pose or --pose)",
+    "pose": "a keypoint file (--source-pose, --reference-pose or --pose)",
     "parsing": "a parsing map (--source-parsing or --reference-parsing)",
 }
 

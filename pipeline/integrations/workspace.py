@@ -26,6 +26,8 @@ _PATTERNS = ("stages/*.py", "sweeps/*.yaml")
 def write_workspace(folder: Path, profile: str, preset: Preset, data: str | None) -> None:
     found = (file for pattern in _PATTERNS for file in TEMPLATE.glob(pattern))
     names = [*_FILES, *(str(file.relative_to(TEMPLATE)) for file in found)]
+    if (profile, preset) != ("demo", "improved"):  # these sweeps start from that one's values
+        names = [name for name in names if not name.startswith("sweeps/improved_")]
     # DVC deletes these before it runs their stage.
     outputs = [output for entry in read_stages(TEMPLATE).values() for output in outputs_of(entry)]
     if folder.is_file():

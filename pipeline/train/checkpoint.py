@@ -69,7 +69,7 @@ class Checkpoint:
         for name, weight, optimiser in _optimised(trainer):
             for part in _STATE[type(optimiser)]:
                 # A weight that has had no gradient yet, or had the other optimiser, has no state.
-                if (stored := self.tensors.get(f"optimiser.{part}.{name}")) is not None:
+                if (stored := self.tensors.get(_key(optimiser, part, name))) is not None:
                     # Fused Adam walks a weight and its moments in memory order: layouts must match.
                     blank = torch.empty_like(weight) if stored.ndim else weight.new_empty(())
                     optimiser.state[weight][part] = blank.copy_(stored)
@@ -114,7 +114,7 @@ class Checkpoints:
             tensors |= {f"{role}.{key}": tensor for key, tensor in network.state_dict().items()}
         for name, weight, optimiser in _optimised(trainer):
             state = optimiser.state.get(weight, {})
-            tensors |= {f"optimiser.{part}.{name}": state[part] for part in state}
+            tensors |= {_key(optimiser, part, name): state[part] for part in state}
         self._writing = in_background(self._write, progress.step, pack(tensors))
 
     def check(self) -> None:
@@ -149,6 +149,10 @@ def _optimised(trainer: Trainer) -> Iterator[tuple[str, Tensor, Optimizer]]:
     for role, network in trainer.networks.items():
         for name, weight in trainable(network).items():
             yield f"{role}.{name}", weight, owners[weight]
+
+
+def _key(optimiser: Optimizer, part: str, weight: str) -> str:
+    return f"{type(optimiser).__name__.lower()}.{part}.{weight}"
 
 
 def _name(step: int, content: bytes) -> str:

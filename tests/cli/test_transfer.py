@@ -31,7 +31,9 @@ def write_openpose(name, joints, confidence=1):
 @pytest.fixture(scope="module")
 def models(tiny_settings, seeded_model):
     settings = tiny_settings()
-    return {name: seeded_model(settings.blueprint(job)) for name, job in JOBS.items()}
+    blueprints = {name: settings.blueprint(job) for name, job in JOBS.items()}
+    blueprints["improved"] = tiny_settings(preset="improved").blueprint("casd")
+    return {name: seeded_model(blueprint) for name, blueprint in blueprints.items()}
 
 
 @pytest.fixture
@@ -92,6 +94,15 @@ def test_the_pose_decides_the_result_in_either_format(transfer, command):
 
 def test_the_seed_decides_scagans_noise(transfer):
     assert transfer(f"{SCAGAN} --seed 1") == transfer(f"{SCAGAN} --seed 1") != transfer(SCAGAN)
+
+
+def test_source_attention_takes_the_joints_of_the_source_and_of_the_reference(transfer):
+    command = f"{TRY_ON.replace('casd', 'improved')} --part upper --source-pose"
+    pictures = [
+        transfer(f"{command} {own}.json --reference-pose {theirs}.json").tobytes()
+        for own, theirs in (("source", "source"), ("source", "pose"), ("pose", "source"))
+    ]
+    assert len(set(pictures)) == 3
 
 
 def test_each_part_comes_from_its_own_reference(transfer):

@@ -48,6 +48,7 @@ def read(tmp_path):
         ("edges: {sigma: .inf}", "edges.sigma: should be a finite number"),
         ("preset: Papér", "preset: should be 'paper', 'released' or 'improved' (found \"Papér\")"),
         ("isnet: {training: {batch: 0}}", "isnet.training.batch: should be greater than 0"),
+        ("{preset: improved, isnet: {losses: {l1: 0}}}", "isnet: with vgg_from or adversarial_"),
         ("compute: {workers: 0}", "compute.workers: should be greater than 0 (found 0); or"),
         ("casd: {inputs: {size: [64]}}", "casd.inputs.size: should have two values"),
         ("casd: {inputs: {size: [64, 50]}}", "casd.inputs.size: height and width must be"),

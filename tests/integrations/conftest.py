@@ -29,7 +29,8 @@ QUICK = {
     "mannequins": {"train_outfits": 12, "test_outfits": 3, "views": 2, "size": [64, 48]},
     "data": {"validation": 0.2, "photos_per_shard": 8},
     "annotator": {"height": 56, "samples": 8, "steps": 2},
-    "casd": SMALL | {"training": {"steps": 42, "vgg_from": 0.5, "adversarial_from": 0.5}},
+    "casd": SMALL
+    | {"training": {"steps": 42, "batch": 4, "vgg_from": 0.5, "adversarial_from": 0.5}},
     "scagan": SMALL,
     "pctnet": {"training": {"steps": 10}},
     "isnet": {"training": {"steps": 10}, "network": {"downsamplings": 3, "upsamplings": 2}},

@@ -50,11 +50,11 @@ def test_transfer_takes_a_registry_uri(finished, tmp_path):
     data = finished.folder / "data/mannequins"
     source, target = sorted((data / "test").iterdir())[:2]
     parsing = data / f"semantic_merge3/{source.stem}.png"
-    pose = f"{data}/fasion-resize-annotation-test.csv#{target.name}"
-    options = "--source", source, "--source-parsing", parsing, "--pose", pose
+    own, pose = (f"{data}/fasion-resize-annotation-test.csv#{one.name}" for one in (source, target))
+    options = "--source", source, "--source-pose", own, "--source-parsing", parsing, "--pose", pose
     finished.posewright("transfer", "models:/casd@champion", *options, "--out", tmp_path / "a.png")
     model = load(finished.folder / "models/casd")
-    expected = model.transfer(model.person(source, parsing=parsing), pose)
+    expected = model.transfer(model.person(source, own, parsing), pose)
     assert (tmp_path / "a.png").read_bytes() == expected.png()
 
 

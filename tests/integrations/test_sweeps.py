@@ -18,7 +18,8 @@ set: {casd.training.steps: 20, casd.training.warmup_steps: 0, tracking.validate_
 early_stopping: {grace_steps: 10, factor: 4}
 variants:
   learns: {}
-  sleeps | a: {casd.training.learning_rate: 1e-9, casd.training.muon_rate: 0}
+  sleeps | a:
+    casd: {training: {learning_rate: 1e-9, muon_rate: 0}, network: {source_attention: false}}
   diverges: {casd.training.learning_rate: 1e30, casd.training.steps: 10}
 """
 ABLATION = """

@@ -28,6 +28,7 @@ def test_the_demo_follows_a_preset_and_finds_its_data_from_anywhere(tmp_path, mo
 def test_improved_is_compared_with_the_papers_own_demo(tmp_path, model, jobs):
     for preset in ("paper", "improved"):
         write_workspace(tmp_path / preset, "demo", preset, None)
+    assert not list(tmp_path.glob("paper/sweeps/improved*"))
     sweep = read_sweep(tmp_path / f"improved/sweeps/improved_{model}.yaml")
     trial = plan_trials(sweep, read_yaml(tmp_path / "improved/params.yaml"), {})[0].settings
     paper = read_params(tmp_path / "paper/params.yaml")

@@ -232,10 +232,11 @@ def state_of(trainer):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("preset", ["paper", "improved"])
 @pytest.mark.parametrize("job", JOBS)
-def test_a_compiled_step_on_cuda_is_the_plain_one(tiny_trainer, random_batch, job):
+def test_a_compiled_step_on_cuda_is_the_plain_one(tiny_trainer, random_batch, job, preset):
     device = choose_device("cuda", "fp32")
-    compiled, plain = (tiny_trainer(job, device, compiled=choice) for choice in (True, False))
+    compiled, plain = (tiny_trainer(job, device, None, preset, on) for on in (True, False))
     batch = random_batch(plain.generator.blueprint, 3).to(device.place)
     found, expected = compiled.accumulate(batch), plain.accumulate(batch)
     torch.testing.assert_close(found, expected, rtol=1e-3, atol=0)

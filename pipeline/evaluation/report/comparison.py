@@ -23,7 +23,8 @@ def compare(table: Table, results: Results) -> Comparison:
             continue
         height, width = results.models[model].size
         cells = [_cell(column, results.scores[model]) for column in table.columns]
-        ours[f"Our {SYSTEMS[model]} ({height}×{width})"] = cells
+        changed = " with source attention" if results.models[model].source_attention else ""
+        ours[f"Our {SYSTEMS[model]}{changed} ({height}×{width})"] = cells
     sentences = []
     for needs_text in dict.fromkeys(absences.values()):
         names = " or ".join(SYSTEMS[model] for model in absences if absences[model] == needs_text)

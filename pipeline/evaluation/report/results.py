@@ -29,6 +29,7 @@ class Split(BaseModel):
 
 class Model(BaseModel):
     size: tuple[int, int]
+    source_attention: bool = False
     run: str
     steps: int
     trained: bool
