@@ -14,6 +14,9 @@ from pipeline.body import LIMBS
 _LIMBS = tuple(limb for limb in LIMBS if limb[0] != 1)
 # With the torso and the head, which come first.
 BONES = 2 + len(_LIMBS)
+HEAD = 1
+# Each one's bone, and its wrist. A hand whose wrist is missing stays missing.
+_FOREARMS = (3, 4), (5, 7)
 
 
 class Places(NamedTuple):
@@ -83,6 +86,23 @@ class Bones(NamedTuple):
             self.x + run * self.cos - across * self.sin,
             self.y + run * self.sin + across * self.cos,
         )
+
+
+def hair_and_skin(joints: Tensor, bones: Bones) -> Tensor:
+    """(B, 2, 2): a point on the crown, and one on the face or else on a hand or the nape."""
+    x, y, cos, sin, length, _, torso = (part.flatten(1) for part in bones)
+    crown = torch.stack([x[:, HEAD], y[:, HEAD] - 0.2 * torso[:, 0]], dim=1)
+    reach = length + 0.08 * torso
+    tips = torch.stack([x + reach * cos, y + reach * sin], dim=2)
+    right, left = (tips[:, bone] + 0 * joints[:, wrist] for bone, wrist in _FOREARMS)
+    # The hand that is further from the spine is the less likely to be hidden.
+    right_gap, left_gap = (
+        ((hand[:, 1] - y[:, 0]) * cos[:, 0] - (hand[:, 0] - x[:, 0]) * sin[:, 0]).abs()
+        for hand in (right, left)
+    )
+    hand = right.where((right_gap > left_gap)[:, None], left)
+    nape = (crown + 2 * joints[:, 1]) / 3
+    return torch.stack([crown, _known(joints[:, 0], hand, right, nape)], dim=1)
 
 
 def _known(first: Tensor, *guesses: Tensor) -> Tensor:

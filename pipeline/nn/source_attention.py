@@ -2,7 +2,8 @@
 
 A target pixel attends to one source pixel for each bone, that which has the same place on the
 bone, and to the pixel at its own position. So the cost grows only with the number of pixels, and
-before any training the nearest bone's is already a fair guess.
+before any training the nearest bone's is already a fair guess. A head that turns round cannot be
+copied, so it may also take the colour of the source's hair or skin.
 """
 
 from typing import NamedTuple
@@ -14,12 +15,13 @@ from torch.nn import functional as F
 from pipeline.batch import Batch, People
 from pipeline.body import REGIONS
 from pipeline.config.section import Size
-from pipeline.nn.bones import BONES, Bones, Places
+from pipeline.nn.bones import BONES, HEAD, Bones, Places, hair_and_skin
 from pipeline.nn.convolution import Conv
 from pipeline.nn.fusion import fused
 from pipeline.nn.layers import FaintConv
 
-CANDIDATES = BONES + 1
+# The bones, then hair, skin, and the pixel's own position.
+CANDIDATES = BONES + 3
 # A source pixel's own channels, and then learned features.
 _VALUES = 8
 # In torso lengths from every bone, the distance at which a pixel is first taken for background.
@@ -27,11 +29,25 @@ _BACKGROUND = 0.35
 _FAR = 3.0
 
 
+class Figure(NamedTuple):
+    """A pose, at every pixel."""
+
+    bones: Bones
+    places: Places
+    has_face: Tensor  # (B, 1, 1), 0 or 1
+    face: Tensor  # (B, 1, H, W), from 1 at the nose to 0
+
+    def maps(self) -> Tensor:
+        """(B, bones + 1, H, W)."""
+        distance = self.places.distance().nan_to_num(_FAR).clamp(max=_FAR)
+        return torch.cat([torch.exp(-6 * distance), self.face], dim=1)
+
+
 class Candidates(NamedTuple):
     """The source pixels that each target pixel may attend to."""
 
     values: Tensor  # (B, values, candidates, H·W)
-    absent: Tensor  # (B, candidates, H·W); 1 outside the source, or on a bone that is missing
+    absent: Tensor  # (B, candidates, H·W); from 0 to 1, for one that is of no use
     grid: Tensor  # (B, candidates, H·W, 2), as `grid_sample` takes it
 
 
@@ -46,9 +62,9 @@ class SourceAttention(nn.Module):
     ) -> None:
         super().__init__()
         self.size, self.channels, self.reads_regions = size, channels, reads_regions
-        width, given = max(16, features), channels + BONES + reads_regions * len(REGIONS)
+        width, given = max(16, features), channels + BONES + 1 + reads_regions * len(REGIONS)
         self.describe = nn.Sequential(*_layer(given, width), Conv(width, _VALUES - channels, 3))
-        self.look = nn.Sequential(*_layer(features + BONES + _VALUES, width))
+        self.look = nn.Sequential(*_layer(features + BONES + 1 + _VALUES, width))
         self.query = FaintConv(width, _VALUES + CANDIDATES, 1)
         self.log_falloff = nn.Parameter(torch.zeros(CANDIDATES, 1))
         self.retouch = nn.Sequential(
@@ -61,41 +77,51 @@ class SourceAttention(nn.Module):
         self.register_buffer("columns", torch.arange(size[1]).float(), persistent=False)
 
     def forward(self, features: Tensor, picture: Tensor, batch: Batch) -> Tensor:
-        target = self.places(batch.target.joints)
+        target = self.figure(batch.target.joints)
         return self.draw(features, target, self.candidates(picture, batch.source, target))
 
-    def places(self, joints: Tensor) -> Places:
-        return Bones.of(joints, self.size[0]).places(self.columns, self.rows)
+    def figure(self, joints: Tensor) -> Figure:
+        bones = Bones.of(joints, self.size[0])
+        x, y = joints[:, :1, :, None, None].unbind(2)
+        to_nose = torch.hypot(self.columns - x, self.rows - y) / bones.torso
+        face = torch.sigmoid(20 * (0.2 - to_nose.nan_to_num(_FAR).clamp(max=1)))
+        return Figure(
+            bones, bones.places(self.columns, self.rows), x[:, 0].isfinite().float(), face
+        )
 
     @fused
-    def candidates(self, picture: Tensor, source: People, target: Places) -> Candidates:
+    def candidates(self, picture: Tensor, source: People, target: Figure) -> Candidates:
         """`picture` is the source's photo, or its edges."""
-        height, width = self.size
-        bones = Bones.of(source.joints, height)
-        given = [picture, _nearness(bones.places(self.columns, self.rows))]
+        own = self.figure(source.joints)
+        given = [picture, own.maps()]
         if self.reads_regions:
             labels = torch.arange(len(REGIONS), device=picture.device).view(-1, 1, 1)
             given.append((source.regions[:, None] == labels).float())
         values = torch.cat([picture, self.describe(_joined(*given)).float()], dim=1).contiguous()
+        pixels = self.columns.view(1, 1, 1, -1), self.rows.view(1, 1, -1, 1)
+        points = hair_and_skin(source.joints, own.bones)[..., None, None].unbind(2)
+        sides = own.bones.pixels(target.places), points, pixels, self.size[::-1]
         x, y = (
-            (2 * torch.cat([moved, own.expand_as(moved[:, :1])], dim=1).flatten(2) + 1) / side - 1
-            for moved, own, side in zip(
-                bones.pixels(target), (self.columns, self.rows), (width, height), strict=True
-            )
+            (2 * _stacked(moved, point, same).flatten(2) + 1) / length - 1
+            for moved, point, same, length in zip(*sides, strict=True)
         )
-        inside = torch.maximum(x.abs(), y.abs()) < 1
+        absent = 1 - (torch.maximum(x.abs(), y.abs()) < 1).float()
+        turned, face = (own.has_face - target.has_face).abs(), target.face.flatten(2)
+        absent[:, HEAD : HEAD + 1] += 0.3 * turned
+        absent[:, BONES:-1] += 0.15 * (1 - turned) + 0.3 * torch.cat([face, 1 - face], dim=1)
         grid = torch.stack([x, y], dim=3).nan_to_num(0)
-        return Candidates(sampled(values, grid), (~inside).float(), grid)
+        return Candidates(sampled(values, grid), absent.clamp(max=1), grid)
 
     @fused
-    def draw(self, features: Tensor, target: Places, candidates: Candidates) -> Tensor:
+    def draw(self, features: Tensor, target: Figure, candidates: Candidates) -> Tensor:
         def attend(logits: Tensor) -> Tensor:
             return (candidates.values * logits.softmax(1)[:, None]).sum(2).unflatten(2, self.size)
 
-        distance = target.distance().nan_to_num(_FAR).flatten(2)
+        distance = target.places.distance().nan_to_num(_FAR)
+        distance = _stacked(distance, *[distance[:, HEAD, None]] * 2).flatten(2)
         distance = F.pad(distance, (0, 0, 0, 1), value=_BACKGROUND)
         prior = -12 * self.log_falloff.exp() * distance - 20 * candidates.absent
-        seen = self.look(_joined(features, _nearness(target), attend(prior)))
+        seen = self.look(_joined(features, target.maps(), attend(prior)))
         asked = self.query(seen).float().contiguous().flatten(2)
         query, bias = asked.split([_VALUES, CANDIDATES], dim=1)
         copied = attend(prior + 2 * bias + (candidates.values * query[:, :, None]).sum(1))
@@ -112,8 +138,9 @@ def sampled(maps: Tensor, grid: Tensor) -> Tensor:
     return F.grid_sample(maps, grid, padding_mode="border", align_corners=False)
 
 
-def _nearness(places: Places) -> Tensor:
-    return torch.exp(-6 * places.distance().nan_to_num(_FAR).clamp(max=_FAR))
+def _stacked(first: Tensor, *others: Tensor) -> Tensor:
+    count, _, height, width = first.shape
+    return torch.cat([first, *(part.expand(count, -1, height, width) for part in others)], dim=1)
 
 
 def _layer(before: int, after: int) -> list[nn.Module]:

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.nn.bones import BONES, Bones
+from pipeline.nn.bones import BONES, Bones, hair_and_skin
 
 X, Y = torch.arange(48.0), torch.arange(64.0)[:, None]
 FOREARM, TORSO = 3, 0
@@ -55,3 +55,16 @@ def test_what_is_cut_off_hangs_down_and_what_has_no_joint_is_missing():
     assert bones.length[0, :, 0, 0].isfinite().tolist() == [True] * 6 + [False] * 4
     assert bones.sin[0, [TORSO, FOREARM], 0, 0] == pytest.approx([1, 1])
     assert bones.torso.item() == pytest.approx(1.5 * 12)
+
+
+@pytest.mark.parametrize(
+    ("missing", "skin"),
+    [([], (24, 8)), ([0], (16, 35.6)), ([0, 4], (26, 33.6)), ([0, 7], (16, 35.6))],
+)
+def test_skin_is_sought_on_the_face_and_else_on_the_freer_hand(missing, skin):
+    joints = STANDING.clone()
+    joints[0, 6:8] = torch.tensor([[26, 22], [26, 32]])  # behind the back
+    joints[0, missing] = math.nan
+    hair, found = hair_and_skin(joints, Bones.of(joints, 64))[0].tolist()
+    assert found == pytest.approx(skin, abs=0.01)
+    assert hair == pytest.approx((24, 3.7), abs=0.1)

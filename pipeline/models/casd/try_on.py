@@ -36,7 +36,7 @@ class Dress(NamedTuple):
 
     def draw(self, attention: SourceAttention, features: Tensor, batch: Batch) -> Tensor:
         """On each bone, a lender's pixel stands in wherever either person shows the part."""
-        source, target = batch.source, attention.places(batch.target.joints)
+        source, target = batch.source, attention.figure(batch.target.joints)
         own = attention.candidates(source.photo(), source, target)
         values, absent, _ = own
         # A long sleeve covers a bare arm, but no garment covers the head.
@@ -65,7 +65,7 @@ def _shown(
     people: People, regions: tuple[str, ...], candidates: Candidates, margin: int = 0
 ) -> Tensor:
     masks = F.max_pool2d(_mask(people, regions)[:, None], 2 * margin + 1, 1, margin)
-    return sampled(masks, candidates.grid)[:, 0] * (1 - candidates.absent)
+    return sampled(masks, candidates.grid)[:, 0] * (candidates.absent < 1)
 
 
 def _tanned(lender: People, source: People) -> People:
