@@ -51,7 +51,7 @@ casd:
     l1: 10.0
     attention: 0.3
   training:
-    steps: 650
+    steps: 570
     batch: 2
     learning_rate: 1.5e-3
     warmup_steps: 10
@@ -97,7 +97,7 @@ isnet:
     adversarial: 0.5
     l1: 10.0
   training:
-    steps: 700
+    steps: 640
     batch: 2
     learning_rate: 1.5e-3
     warmup_steps: 10

@@ -11,4 +11,4 @@ variants:
       losses: {perceptual: 0.5, lpips: 2.0}
       training: {steps: 750, batch: 4, warmup_steps: 100}
   improved, a quarter of the time: {}
-  improved, equal time: {casd.training.steps: 2600}
+  improved, equal time: {casd.training.steps: 2280}

@@ -14,4 +14,4 @@ variants:
       losses: {perceptual: 0.5, contextual: 0.2}
       training: {steps: 850, batch: 4, learning_rate: 1.0e-3, warmup_steps: 100}
   improved, a quarter of the time: {}
-  improved, equal time: {pctnet.training.steps: 600, isnet.training.steps: 2800}
+  improved, equal time: {pctnet.training.steps: 600, isnet.training.steps: 2560}

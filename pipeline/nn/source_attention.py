@@ -85,9 +85,8 @@ class SourceAttention(nn.Module):
         x, y = joints[:, :1, :, None, None].unbind(2)
         to_nose = torch.hypot(self.columns - x, self.rows - y) / bones.torso
         face = torch.sigmoid(20 * (0.2 - to_nose.nan_to_num(_FAR).clamp(max=1)))
-        return Figure(
-            bones, bones.places(self.columns, self.rows), x[:, 0].isfinite().float(), face
-        )
+        has_face = x[:, 0].isfinite().float()
+        return Figure(bones, bones.places(self.columns, self.rows), has_face, face)
 
     @fused
     def candidates(self, picture: Tensor, source: People, target: Figure) -> Candidates:
@@ -106,6 +105,7 @@ class SourceAttention(nn.Module):
             for moved, point, same, length in zip(*sides, strict=True)
         )
         absent = 1 - (torch.maximum(x.abs(), y.abs()) < 1).float()
+        # Where only one of the two shows a face, hair and skin are better guesses than the head.
         turned, face = (own.has_face - target.has_face).abs(), target.face.flatten(2)
         absent[:, HEAD : HEAD + 1] += 0.3 * turned
         absent[:, BONES:-1] += 0.15 * (1 - turned) + 0.3 * torch.cat([face, 1 - face], dim=1)
@@ -127,9 +127,8 @@ class SourceAttention(nn.Module):
         copied = attend(prior + 2 * bias + (candidates.values * query[:, :, None]).sum(1))
         # What the source does not show is painted.
         paint, shading, share = self.retouch(_joined(seen, copied)).float().split(self.channels, 1)
-        image = (
-            copied[:, : self.channels].lerp((2 * paint).tanh(), (2 * share - 1).sigmoid()) + shading
-        )
+        paint, share = (2 * paint).tanh(), (2 * share - 1).sigmoid()
+        image = copied[:, : self.channels].lerp(paint, share) + shading
         # A clamp would leave a pixel that overshoots without a gradient.
         return image if self.training else image.clamp(-1, 1)
 
