@@ -40,14 +40,13 @@ class Dress(NamedTuple):
         own = attention.candidates(source.photo(), source, target)
         values, absent, _ = own
         # A long sleeve covers a bare arm, but no garment covers the head.
-        free = 1 - _shown(source, PARTS["head"], own)
+        free = 1 - _shown(_mask(source, PARTS["head"]), own)
         for part, (lender, _) in self.lenders.items():
             is_head = part == "head"
             photo = (lender if is_head else _tanned(lender, source)).photo()
             theirs = attention.candidates(photo, lender, target)
-            # With its outline, whose pixels are mixed with it.
-            taken_off = _shown(source, PARTS[part], own, margin=1)
-            put_on = _shown(lender, PARTS[part], theirs) * (1 if is_head else free)
+            taken_off = _shown(_outlined(source, PARTS[part]), own)
+            put_on = _shown(_mask(lender, PARTS[part]), theirs) * (1 if is_head else free)
             # The last candidate follows no bone, so a lender has nothing that matches it.
             put_on[:, -1], theirs.absent[:, -1] = 0, 1
             share = self.blend * torch.maximum(taken_off, put_on)
@@ -61,11 +60,14 @@ def _mask(people: People, regions: tuple[str, ...]) -> Tensor:
     return torch.stack([people.regions == REGIONS.index(name) for name in regions]).any(0).float()
 
 
-def _shown(
-    people: People, regions: tuple[str, ...], candidates: Candidates, margin: int = 0
-) -> Tensor:
-    masks = F.max_pool2d(_mask(people, regions)[:, None], 2 * margin + 1, 1, margin)
-    return sampled(masks, candidates.grid)[:, 0] * (candidates.absent < 1)
+def _outlined(people: People, regions: tuple[str, ...]) -> Tensor:
+    """With the background's pixels around them, which are mixed with them."""
+    mask = _mask(people, regions)
+    return F.max_pool2d(mask, 3, 1, 1).where(people.regions == 0, mask)
+
+
+def _shown(mask: Tensor, candidates: Candidates) -> Tensor:
+    return sampled(mask[:, None], candidates.grid)[:, 0] * (candidates.absent < 1)
 
 
 def _tanned(lender: People, source: People) -> People:
