@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from pipeline.body import REGIONS
+
 NOISE_LENGTH = 256
 
 
@@ -64,6 +66,12 @@ class Generated(NamedTuple):
 def signed(pixels: Tensor) -> Tensor:
     """(B, H, W, C) uint8 to channels-last (B, C, H, W) in [-1, 1]."""
     return pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
+
+
+def region_masks(regions: Tensor) -> Tensor:
+    """(B, H, W) indices into REGIONS to (B, regions, H, W), 0 or 1."""
+    labels = torch.arange(len(REGIONS), device=regions.device).view(-1, 1, 1)
+    return (regions[:, None] == labels).float()
 
 
 def eight_bit(image: Tensor) -> Tensor:

@@ -2,10 +2,9 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from itertools import cycle
 
 import numpy as np
-from matplotlib import colormaps, style
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from pipeline.evaluation.report.curves import STYLE
@@ -22,11 +21,10 @@ def progress_plot(rows: Mapping[str, Sequence[Curve]]) -> bytes:
         figure = Figure(figsize=(7.2, 2.8), layout="constrained")
         for axes, metric in zip(figure.subplots(1, 2), ("lpips_vgg", "ssim"), strict=True):
             lines = {}
-            colours = cycle(colormaps["tab10"](range(10)))
-            for (label, curves), colour in zip(rows.items(), colours, strict=False):
+            for row, (label, curves) in enumerate(rows.items()):
                 for curve in filter(None, curves):
                     points = np.array([(own["seconds"] / 60, own[metric]) for own in curve])
-                    [lines[label]] = axes.plot(*points.T, "o-", color=colour, markevery=[-1], lw=1)
+                    [lines[label]] = axes.plot(*points.T, f"C{row}o-", markevery=[-1], lw=1)
             axes.set(xlabel="Minutes of training", title=f"Validation {METRICS[metric].title}")
             axes.set_xlim(left=0)
         figure.legend(lines.values(), lines, loc="outside lower center", ncols=3, frameon=False)

@@ -14,6 +14,11 @@ _LARGE = 2**18
 _Drawn = nn.Conv2d | nn.ConvTranspose2d | nn.Linear | nn.BatchNorm2d
 
 
+def joined(*maps: Tensor) -> Tensor:
+    """(B, C, H, W) maps with their channels side by side. The result is channels-last."""
+    return torch.cat([part.permute(0, 2, 3, 1) for part in maps], dim=3).permute(0, 3, 1, 2)
+
+
 def standardised(
     x: Tensor, dims: tuple[int, ...], scale: Tensor | None, shift: Tensor | None, eps: float = 1e-5
 ) -> Tensor:

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pipeline.batch import Batch, People
+from pipeline.batch import Batch, People, region_masks
 from pipeline.body import REGIONS
 from pipeline.config.section import Size
 from pipeline.nn.bones import BONES, HEAD, Bones, Places, hair_and_skin
 from pipeline.nn.convolution import Conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import FaintConv
+from pipeline.nn.layers import FaintConv, joined
 
 # The bones, then hair, skin, and the pixel's own position.
 CANDIDATES = BONES + 3
@@ -34,13 +34,13 @@ class Figure(NamedTuple):
 
     bones: Bones
     places: Places
+    distance: Tensor  # (B, bones, H, W); far for a bone that is missing
     has_face: Tensor  # (B, 1, 1), 0 or 1
     face: Tensor  # (B, 1, H, W), from 1 at the nose to 0
 
     def maps(self) -> Tensor:
         """(B, bones + 1, H, W)."""
-        distance = self.places.distance().nan_to_num(_FAR).clamp(max=_FAR)
-        return torch.cat([torch.exp(-6 * distance), self.face], dim=1)
+        return torch.cat([torch.exp(-6 * self.distance.clamp(max=_FAR)), self.face], dim=1)
 
 
 class Candidates(NamedTuple):
@@ -85,8 +85,8 @@ class SourceAttention(nn.Module):
         x, y = joints[:, :1, :, None, None].unbind(2)
         to_nose = torch.hypot(self.columns - x, self.rows - y) / bones.torso
         face = torch.sigmoid(20 * (0.2 - to_nose.nan_to_num(_FAR).clamp(max=1)))
-        has_face = x[:, 0].isfinite().float()
-        return Figure(bones, bones.places(self.columns, self.rows), has_face, face)
+        places, has_face = bones.places(self.columns, self.rows), x[:, 0].isfinite().float()
+        return Figure(bones, places, places.distance().nan_to_num(_FAR), has_face, face)
 
     @fused
     def candidates(self, picture: Tensor, source: People, target: Figure) -> Candidates:
@@ -94,9 +94,8 @@ class SourceAttention(nn.Module):
         own = self.figure(source.joints)
         given = [picture, own.maps()]
         if self.reads_regions:
-            labels = torch.arange(len(REGIONS), device=picture.device).view(-1, 1, 1)
-            given.append((source.regions[:, None] == labels).float())
-        values = torch.cat([picture, self.describe(_joined(*given)).float()], dim=1).contiguous()
+            given.append(region_masks(source.regions))
+        values = torch.cat([picture, self.describe(joined(*given)).float()], dim=1).contiguous()
         pixels = self.columns.view(1, 1, 1, -1), self.rows.view(1, 1, -1, 1)
         points = hair_and_skin(source.joints, own.bones)[..., None, None].unbind(2)
         sides = own.bones.pixels(target.places), points, pixels, self.size[::-1]
@@ -117,16 +116,16 @@ class SourceAttention(nn.Module):
         def attend(logits: Tensor) -> Tensor:
             return (candidates.values * logits.softmax(1)[:, None]).sum(2).unflatten(2, self.size)
 
-        distance = target.places.distance().nan_to_num(_FAR)
-        distance = _stacked(distance, *[distance[:, HEAD, None]] * 2).flatten(2)
+        to_head = target.distance[:, HEAD, None]  # which hair and skin share
+        distance = _stacked(target.distance, to_head, to_head).flatten(2)
         distance = F.pad(distance, (0, 0, 0, 1), value=_BACKGROUND)
         prior = -12 * self.log_falloff.exp() * distance - 20 * candidates.absent
-        seen = self.look(_joined(features, target.maps(), attend(prior)))
+        seen = self.look(joined(features, target.maps(), attend(prior)))
         asked = self.query(seen).float().contiguous().flatten(2)
         query, bias = asked.split([_VALUES, CANDIDATES], dim=1)
         copied = attend(prior + 2 * bias + (candidates.values * query[:, :, None]).sum(1))
         # What the source does not show is painted.
-        paint, shading, share = self.retouch(_joined(seen, copied)).float().split(self.channels, 1)
+        paint, shading, share = self.retouch(joined(seen, copied)).float().split(self.channels, 1)
         paint, share = (2 * paint).tanh(), (2 * share - 1).sigmoid()
         image = copied[:, : self.channels].lerp(paint, share) + shading
         # A clamp would leave a pixel that overshoots without a gradient.
@@ -144,8 +143,3 @@ def _stacked(first: Tensor, *others: Tensor) -> Tensor:
 
 def _layer(before: int, after: int) -> list[nn.Module]:
     return [Conv(before, after, 3), nn.LeakyReLU(0.2, inplace=True)]
-
-
-def _joined(*maps: Tensor) -> Tensor:
-    """Channels-last."""
-    return torch.cat([part.permute(0, 2, 3, 1) for part in maps], dim=3).permute(0, 3, 1, 2)

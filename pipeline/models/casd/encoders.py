@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from pipeline.batch import region_masks
 from pipeline.body import REGIONS
 from pipeline.config.networks import CasdNetwork
 from pipeline.nn.backbones import VGG_WIDTHS, Backbone, WeightSource
@@ -71,8 +72,7 @@ class StyleEncoder(nn.Module):
         self.project = nn.Linear(joined[-1], 4 * shape.width)
 
     def forward(self, photo: Tensor, regions: Tensor) -> Tensor:
-        labels = torch.arange(len(REGIONS), device=regions.device).view(-1, 1, 1)
-        masks = (regions[:, None] == labels).float()  # (B, regions, H, W)
+        masks = region_masks(regions)
         cells = F.interpolate(masks, [side // self.cell for side in masks.shape[2:]])
         cells = torch.where(cells.any(dim=(2, 3), keepdim=True), cells, 1)
         means = self._means

@@ -12,7 +12,7 @@ from pipeline.models.pctnet.patches import patch_maps
 from pipeline.nn.backbones import WeightSource
 from pipeline.nn.convolution import Conv, reflect_conv
 from pipeline.nn.fusion import fused
-from pipeline.nn.layers import ResidualBlock
+from pipeline.nn.layers import ResidualBlock, joined
 from pipeline.nn.source_attention import SourceAttention
 
 
@@ -94,9 +94,7 @@ class EdgeGenerator(Generator):
     def draw(self, content: Tensor, batch: Batch) -> Generated:
         pose = self.pose_maps(batch.target.joints)
         content = content.expand(batch.pairs, -1, -1, -1)
-        parts = [content, pose, self.source_pose(batch)]
-        joined = torch.cat([part.permute(0, 2, 3, 1) for part in parts], dim=3)
-        x = self.pctnet(joined.permute(0, 3, 1, 2))
+        x = self.pctnet(joined(content, pose, self.source_pose(batch)))
         return Generated(self.edge_attention(x, content, batch) if self.edge_attention else x, pose)
 
     def source_pose(self, batch: Batch) -> Tensor:
