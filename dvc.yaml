@@ -16,6 +16,7 @@ stages:
     params: [data.path, mannequins]
     deps:
       - stages/dataset.py
+      - ${code}/data/images.py
       - ${code}/data/mannequins
     outs: [data/mannequins]
 
@@ -56,7 +57,9 @@ stages:
       - weights/annotator
       - ${code}/annotation
       - ${code}/batch.py
+      - ${code}/models/folder.py
       - ${code}/nn/backbones.py
+      - ${code}/nn/device.py
       - ${code}/nn/dinov2.py
       - ${code}/config/annotator.py
       - ${code}/body.py
@@ -78,7 +81,9 @@ stages:
       - models/annotator
       - ${code}/annotation
       - ${code}/batch.py
+      - ${code}/models/folder.py
       - ${code}/nn/backbones.py
+      - ${code}/nn/device.py
       - ${code}/nn/dinov2.py
       - ${code}/body.py
       - ${code}/config/data.py
@@ -115,7 +120,9 @@ stages:
       - models/annotator
       - ${code}/annotation
       - ${code}/batch.py
+      - ${code}/models/folder.py
       - ${code}/nn/backbones.py
+      - ${code}/nn/device.py
       - ${code}/nn/dinov2.py
       - ${code}/body.py
       - ${code}/config/data.py

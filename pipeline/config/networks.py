@@ -9,6 +9,7 @@ from pipeline.config.section import Section, Size
 Fit = Literal["stretch", "pad", "crop"]
 Vgg = Literal["vgg16", "vgg19"]
 ModelName = Literal["casd", "pctnet", "scagan"]
+TITLES = {"casd": "CASD", "scagan": "SCA-GAN", "pctnet": "PCT-Net", "isnet": "IS-Net"}
 
 # Lengths on a pose map are given for an image this high, and scale with the height.
 REFERENCE_HEIGHT = 256

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from pipeline import files
 from pipeline.annotation.folder import holds_annotator, load_annotator
-from pipeline.config.networks import Blueprint
+from pipeline.config.networks import TITLES, Blueprint
 from pipeline.data.edges import xdog
 from pipeline.data.geometry import Placement, place
 from pipeline.data.people import Person, make_batch, placed_person, stack
@@ -36,7 +36,6 @@ from pipeline.nn.device import Device, choose_device
 
 type Source = Picture | Subject | Outfit
 
-TITLES = {"casd": "CASD", "scagan": "SCA-GAN", "pctnet": "PCT-Net"}
 # The photos that one call keeps annotated and encoded, in case they come again.
 _REMEMBERED = 64
 

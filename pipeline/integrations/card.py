@@ -8,8 +8,8 @@ from jinja2 import StrictUndefined, Template
 
 from pipeline.annotation import folder as annotators
 from pipeline.config.data import Data
+from pipeline.config.networks import TITLES
 from pipeline.evaluation.report.labels import METRICS
-from pipeline.inference.model import TITLES
 from pipeline.models.folder import read_config
 
 _OF_REALISM = ("fid", "kid", "inception_score")

@@ -17,12 +17,12 @@ from pipeline.integrations.cluster import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
-from pipeline.evaluation.sweep_report import Outcome
+from pipeline.evaluation.outcome import Outcome
 from pipeline.evaluation.validation import METRICS
 from pipeline.integrations.resources import working_nodes
 from pipeline.integrations.training import trained
 from pipeline.progress import progress_bar
-from pipeline.train.checkpoint import Checkpoints
+from pipeline.train.checkpoint import Checkpoints, Progress
 from pipeline.train.export import export
 from pipeline.train.job import Job
 
@@ -145,29 +145,29 @@ def _trial(
         if kind == "entry" and entry["step"] < plan.job.phase.training.steps:
             tune.report(_scores(entry, spent))
 
-    def train(job: Job, title: str, show: Any) -> tuple[str, list[dict[str, float]]]:
+    def train(job: Job, title: str, show: Any) -> tuple[str, Progress]:
         name = f"{title}, seed {job.settings.seed}"
         own = tags | {"run": f"{tags['sweep']}/{job.name}", "mlflow.runName": name}
         with trained(job, show, own, at_once) as checkpoint:
             export(job, checkpoint, f"{job.folder}/model", f"{job.folder}/curves.csv")
-        return f"{job.folder}/model", checkpoint.progress.history
+        return f"{job.folder}/model", checkpoint.progress
 
     try:
         job = plan.job
         if plan.pctnet:
             # Of the trials that share it, one trains it while the others wait for its lease.
             title = f"PCT-Net on {plan.pctnet.settings.pctnet.network.content}"
-            pctnet, history = train(plan.pctnet, title, lambda *_: None)
-            job, spent = replace(job, pctnet=pctnet), history[-1].get(_TIME, 0) if history else 0
+            pctnet, progress = train(plan.pctnet, title, lambda *_: None)
+            job, spent = replace(job, pctnet=pctnet), progress.seconds
         # ASHA puts a trial's first score on its first rung, so a resumed one starts from there.
         earlier = Checkpoints(job.folder).newest() if replay else None
         for entry in earlier.progress.history if earlier else ():
             report("entry", entry)
-        model, history = train(job, plan.label, report)
+        model, progress = train(job, plan.label, report)
     except UserError as error:
         tune.report({"error": str(error)})
     else:
-        validations = [_scores(entry, spent) for entry in history if _TIME in entry]
+        validations = [_scores(entry, spent) for entry in progress.history if _TIME in entry]
         tune.report({"model": model, "validations": validations})
 
 

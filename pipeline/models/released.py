@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from pipeline import files
+from pipeline.config.networks import TITLES
 from pipeline.config.params import make_settings
 from pipeline.config.settings import JobName
 from pipeline.errors import UserError
@@ -17,7 +18,6 @@ from pipeline.nn.weights import read_tensors
 
 # One of our modules, and the authors' modules whose tensors, joined end to end, are its own.
 Match = tuple[str, ...]
-_TITLES: dict[JobName, str] = {"casd": "CASD", "pctnet": "PCT-Net", "isnet": "IS-Net"}
 _PCTNET_INSIDE_ISNET = "edge_generator.model_edge."
 
 
@@ -42,10 +42,10 @@ def import_checkpoint(file: Path, folder: files.Location) -> str:
     if problems:
         more = f", and {len(problems) - 4} more like these" if len(problems) > 4 else ""
         raise UserError(
-            f"{file} is not the released {_TITLES[job]}: {'; '.join(problems[:4])}{more}."
+            f"{file} is not the released {TITLES[job]}: {'; '.join(problems[:4])}{more}."
         )
     save_model(folder, blueprint, ours, {"imported": file.name, "sha256": files.sha256(file)})
-    return _TITLES[job]
+    return TITLES[job]
 
 
 def _recognise(theirs: dict[str, Tensor], file: Path) -> JobName:
@@ -53,7 +53,7 @@ def _recognise(theirs: dict[str, Tensor], file: Path) -> JobName:
     for job, mark in marks.items():
         if any(key.startswith(mark) for key in theirs):
             return job
-    lacking = ", ".join(f"{_TITLES[job]}'s {mark}*" for job, mark in marks.items())
+    lacking = ", ".join(f"{TITLES[job]}'s {mark}*" for job, mark in marks.items())
     raise UserError(
         f"{file} holds another model: it lacks {lacking}. Its tensors begin with "
         f"{', '.join(list(theirs)[:3])}. Give a generator's file, such as latest_net_netG.pth."

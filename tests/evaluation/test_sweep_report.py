@@ -1,7 +1,8 @@
 from PIL import Image
 
 from pipeline.config.sweep import Sweep
-from pipeline.evaluation.sweep_report import Outcome, write_sweep_report
+from pipeline.evaluation.outcome import Outcome
+from pipeline.evaluation.sweep_report import write_sweep_report
 
 
 def ended(label, status, step, lpips):
