@@ -40,7 +40,7 @@ _RELEASED = {
 # docs/improved.md has the evidence. Each schedule is a quarter of the paper's.
 _QUICKLY = {"muon_rate": 0.03, "warmup_steps": 100, "initialisation": "fan_in"}
 _PIXELS_FIRST = _QUICKLY | {"vgg_from": 0.7, "adversarial_from": 0.7, "decay_from": 0.5}
-_LOSSES = {"adversarial": 0.5, "l1": 10.0, "perceptual": 0.0, "contextual": 0.0, "lpips": 6.0}
+_LOSSES = {"adversarial": 0.5, "l1": 10.0, "perceptual": 0.5, "lpips": 2.0}
 _IMPROVED = {
     "casd": {
         "network": {"source_attention": True, "mask_regions": False},
@@ -54,7 +54,7 @@ _IMPROVED = {
     },
     "isnet": {
         "network": {"source_attention": True},
-        "losses": _LOSSES,
+        "losses": _LOSSES | {"contextual": 0.2},
         "training": _PIXELS_FIRST | {"steps": 133_333},
     },
 }

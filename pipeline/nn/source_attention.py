@@ -27,6 +27,9 @@ _VALUES = 8
 # In torso lengths from every bone, the distance at which a pixel is first taken for background.
 _BACKGROUND = 0.35
 _FAR = 3.0
+# A pose's maps: nearness to each bone, the face, the eyes, the side that shows, and the scale.
+_MAPS = BONES + 4
+_NOSE, _EYES = slice(0, 1), slice(14, 16)
 
 
 class Figure(NamedTuple):
@@ -37,10 +40,7 @@ class Figure(NamedTuple):
     distance: Tensor  # (B, bones, H, W); far for a bone that is missing
     has_face: Tensor  # (B, 1, 1), 0 or 1
     face: Tensor  # (B, 1, H, W), from 1 at the nose to 0
-
-    def maps(self) -> Tensor:
-        """(B, bones + 1, H, W)."""
-        return torch.cat([torch.exp(-6 * self.distance.clamp(max=_FAR)), self.face], dim=1)
+    maps: Tensor  # (B, maps, H, W), for the convolutions
 
 
 class Candidates(NamedTuple):
@@ -62,9 +62,9 @@ class SourceAttention(nn.Module):
     ) -> None:
         super().__init__()
         self.size, self.channels, self.reads_regions = size, channels, reads_regions
-        width, given = max(16, features), channels + BONES + 1 + reads_regions * len(REGIONS)
+        width, given = max(16, features), channels + _MAPS + reads_regions * len(REGIONS)
         self.describe = nn.Sequential(*_layer(given, width), Conv(width, _VALUES - channels, 3))
-        self.look = nn.Sequential(*_layer(features + BONES + 1 + _VALUES, width))
+        self.look = nn.Sequential(*_layer(features + _MAPS + _VALUES, width))
         self.query = FaintConv(width, _VALUES + CANDIDATES, 1)
         self.log_falloff = nn.Parameter(torch.zeros(CANDIDATES, 1))
         self.retouch = nn.Sequential(
@@ -82,17 +82,29 @@ class SourceAttention(nn.Module):
 
     def figure(self, joints: Tensor) -> Figure:
         bones = Bones.of(joints, self.size[0])
-        x, y = joints[:, :1, :, None, None].unbind(2)
-        to_nose = torch.hypot(self.columns - x, self.rows - y) / bones.torso
-        face = torch.sigmoid(20 * (0.2 - to_nose.nan_to_num(_FAR).clamp(max=1)))
-        places, has_face = bones.places(self.columns, self.rows), x[:, 0].isfinite().float()
-        return Figure(bones, places, places.distance().nan_to_num(_FAR), has_face, face)
+        places = bones.places(self.columns, self.rows)
+        distance = places.distance().nan_to_num(_FAR)
+        x, y = joints[..., None, None].unbind(2)
+
+        def to(some: slice) -> Tensor:
+            apart = torch.hypot(self.columns - x[:, some], self.rows - y[:, some])
+            return (apart / bones.torso).nan_to_num(_FAR)
+
+        face = torch.sigmoid(20 * (0.2 - to(_NOSE).clamp(max=1)))
+        eyes = torch.exp(-(20 * to(_EYES)).square().clamp(max=20)).sum(1, keepdim=True)
+        body = torch.exp(-3 * distance.amin(1, keepdim=True))
+        # From 1, for a person who faces the camera, to -1: left shoulder less right.
+        side = (4 * (x[:, 5:6] - x[:, 2:3]) / bones.torso).tanh().nan_to_num(0)
+        scale = (3 * bones.torso / self.size[0]).log()
+        maps = torch.exp(-6 * distance.clamp(max=_FAR)), face, eyes, side * body, scale * body
+        has_face = x[:, 0].isfinite().float()
+        return Figure(bones, places, distance, has_face, face, torch.cat(maps, dim=1))
 
     @fused
     def candidates(self, picture: Tensor, source: People, target: Figure) -> Candidates:
         """`picture` is the source's photo, or its edges."""
         own = self.figure(source.joints)
-        given = [picture, own.maps()]
+        given = [picture, own.maps]
         if self.reads_regions:
             given.append(region_masks(source.regions))
         values = torch.cat([picture, self.describe(joined(*given)).float()], dim=1).contiguous()
@@ -120,7 +132,7 @@ class SourceAttention(nn.Module):
         distance = _stacked(target.distance, to_head, to_head).flatten(2)
         distance = F.pad(distance, (0, 0, 0, 1), value=_BACKGROUND)
         prior = -12 * self.log_falloff.exp() * distance - 20 * candidates.absent
-        seen = self.look(joined(features, target.maps(), attend(prior)))
+        seen = self.look(joined(features, target.maps, attend(prior)))
         asked = self.query(seen).float().contiguous().flatten(2)
         query, bias = asked.split([_VALUES, CANDIDATES], dim=1)
         copied = attend(prior + 2 * bias + (candidates.values * query[:, :, None]).sum(1))

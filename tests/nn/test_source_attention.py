@@ -43,6 +43,18 @@ def test_a_head_that_turns_away_is_offered_hair_before_its_own_pixels(attention,
         assert (head_hair_skin.argmin(dim=1) == best).all()
 
 
+@pytest.mark.parametrize(("right", "left", "facing"), [(7, 17, 1), (17, 7, -1), (12, 12, 0)])
+def test_the_maps_show_the_eyes_the_side_and_the_scale(attention, right, left, facing):
+    joints = torch.full((1, 18, 2), torch.nan)
+    known = {1: (12, 8), 2: (right, 8), 5: (left, 8), 8: (12, 24), 11: (12, 24), 15: (14, 3)}
+    joints[0, list(known)] = torch.tensor(list(known.values())).float()
+    eyes, side, scale = attention.figure(joints).maps[0, -3:]
+    assert (eyes > 0.5).nonzero().tolist() == [[3, 14]]
+    assert side[16, 12] == pytest.approx(facing, abs=0.02)
+    # The torso is half the picture's height, where a third is usual.
+    assert scale[16, 12].exp() == pytest.approx(1.5, abs=0.01)
+
+
 @given(st.sets(st.integers(0, 17)), st.sets(st.integers(0, 17)), st.sampled_from([0, 1, 1000]))
 def test_any_joints_give_a_finite_picture_and_gradients(attention, batch, gone, left, spread):
     source, target = (people.joints * spread for people in (batch.source, batch.target))
