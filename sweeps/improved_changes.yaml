@@ -7,7 +7,5 @@ variants:
   Adam alone: {casd.training.muon_rate: 0, casd.training.learning_rate: 3.0e-3, casd.training.steps: 168}
   every loss from the start:
     casd.training: {vgg_from: 0, adversarial_from: 0, steps: 87}
-  the papers' losses:
-    casd: {losses: {perceptual: 0.5, contextual: 0.1, lpips: 2.0}, training: {steps: 142}}
   the wider, masked network:
     casd: {network: {width: 16, style_width: 16, mask_regions: true}, training: {steps: 112}}
