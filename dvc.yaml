@@ -279,7 +279,7 @@ stages:
       - ${code}/data/people.py
       - ${code}/data/shards.py
       - ${code}/data/stored.py
-      - ${code}/data/synthetic.py
+      - ${code}/data/provenance.py
     outs: [reports/evaluation]
     metrics: [reports/metrics.json]
 

@@ -66,7 +66,7 @@ PRESETS: dict[Preset, Mapping[str, Any]] = {
 }
 
 # params.yaml is the demo of `improved`. The other presets' demos need wider networks and longer.
-PUBLISHED_DEMO: dict[str, dict[str, dict[str, float]]] = {
+PAPER_DEMO: dict[str, dict[str, dict[str, float]]] = {
     "casd": {
         "network": {"width": 16, "style_width": 16},
         "losses": {"perceptual": 0.5, "lpips": 2.0},

@@ -12,9 +12,9 @@ from PIL import Image
 
 from pipeline import files
 from pipeline.config import layout
+from pipeline.data.provenance import generated_png
 from pipeline.data.shards import PHOTOS, Spread, data_hash, read_manifest, read_pairs, write_table
 from pipeline.data.stored import StoredPhotos
-from pipeline.data.synthetic import generated_png
 from pipeline.evaluation.cases import COLUMNS, extremes
 from pipeline.evaluation.exam import Exam, Examiner, Marks, examiner, swaps
 from pipeline.evaluation.grids import grid, pair_rows, spaced

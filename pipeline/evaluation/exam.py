@@ -16,9 +16,9 @@ from pipeline.config import layout
 from pipeline.config.evaluation import SCORING_BATCH, Evaluation
 from pipeline.config.settings import Settings
 from pipeline.data.loader import Pairs
+from pipeline.data.provenance import generated_png
 from pipeline.data.shards import read_pairs
 from pipeline.data.stored import StoredPhotos
-from pipeline.data.synthetic import generated_png
 from pipeline.evaluation.pose_accuracy import PoseJudge
 from pipeline.evaluation.protocols import PROTOCOLS, Protocol
 from pipeline.evaluation.scorer import Scorer

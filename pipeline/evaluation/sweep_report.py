@@ -13,8 +13,8 @@ from pipeline.data.images import encode_png
 from pipeline.data.loader import Pairs
 from pipeline.evaluation.cases import COLUMNS
 from pipeline.evaluation.grids import grid, pair_rows, spaced
-from pipeline.evaluation.outcome import Outcome
 from pipeline.evaluation.report.labels import METRICS
+from pipeline.evaluation.sweep_outcome import Outcome
 from pipeline.evaluation.sweep_plot import progress_plot
 from pipeline.models.folder import load_model
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline import files
 from pipeline.body import REGIONS
-from pipeline.data.synthetic import DESCRIPTION
+from pipeline.data.provenance import DESCRIPTION
 from pipeline.errors import UserError
 from pipeline.inference.inputs import files_of
 from pipeline.inference.model import Job, Model

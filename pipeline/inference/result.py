@@ -7,7 +7,7 @@ from PIL import Image
 
 from pipeline import files
 from pipeline.data.geometry import Placement, at_height
-from pipeline.data.synthetic import generated_png
+from pipeline.data.provenance import generated_png
 from pipeline.errors import UserError
 from pipeline.inference.inputs import check_outputs
 from pipeline.inference.subjects import Subject, Trace

@@ -13,7 +13,7 @@ from PIL import Image
 
 from pipeline import files
 from pipeline.data.images import check_size
-from pipeline.data.synthetic import generated_comment
+from pipeline.data.provenance import generated_comment
 from pipeline.errors import UserError
 from pipeline.inference.inputs import check_outputs
 from pipeline.inference.result import Result

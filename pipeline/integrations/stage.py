@@ -12,7 +12,7 @@ from pipeline.config.layout import Places
 from pipeline.config.params import parse_changes, read_params
 from pipeline.config.settings import Settings
 from pipeline.errors import UserError, plain_errors
-from pipeline.integrations import mirror
+from pipeline.integrations import storage_sync
 from pipeline.integrations.dvc_stage import DvcStage, end_with_dvc, outputs_of
 from pipeline.integrations.environment import in_rays_copy, jobs_server, on_cluster
 
@@ -60,7 +60,7 @@ def stage(heavy: bool = False, operands: int = 0) -> Iterator[tuple[Settings, Pl
 
 def send(outputs: Sequence[str], storage: str, folder: str = ".") -> None:
     for output in outputs:
-        mirror.upload(folder, storage, output)
+        storage_sync.upload(folder, storage, output)
 
 
 def _open_storage(settings: Settings, needed: bool) -> str:
@@ -100,6 +100,6 @@ def _places(storage: str, under_dvc: bool) -> Iterator[Places]:
 def _run_as_job(storage: str, inputs: list[str], outputs: list[str]) -> None:
     from pipeline.integrations.submit import submit  # imports Ray
 
-    submit(sys.argv, [mirror.index(storage, name) for name in inputs])
+    submit(sys.argv, [storage_sync.index(storage, name) for name in inputs])
     for output in outputs:
-        mirror.download(storage, ".", output)
+        storage_sync.download(storage, ".", output)

@@ -19,7 +19,7 @@ from pipeline.data.shards import PARSING, PHOTOS, POSE, SPLITS, data_hash, read_
 from pipeline.errors import UserError
 from pipeline.evaluation.evaluate import score_models
 from pipeline.evaluation.exam import Exam
-from pipeline.evaluation.outcome import Outcome
+from pipeline.evaluation.sweep_outcome import Outcome
 from pipeline.evaluation.sweep_report import write_sweep_report
 from pipeline.integrations.cluster import connected
 from pipeline.integrations.evaluating import scoring_workers

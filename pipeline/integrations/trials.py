@@ -17,7 +17,7 @@ from pipeline.integrations.cluster import ray
 from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 
-from pipeline.evaluation.outcome import Outcome
+from pipeline.evaluation.sweep_outcome import Outcome
 from pipeline.evaluation.validation import METRICS
 from pipeline.integrations.resources import working_nodes
 from pipeline.integrations.training import trained

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 
 from pipeline import files
 from pipeline.config.layout import PACKAGE, TEMPLATE
-from pipeline.config.presets import PUBLISHED_DEMO, preset_values
+from pipeline.config.presets import PAPER_DEMO, preset_values
 from pipeline.config.settings import Preset
 from pipeline.errors import UserError
 from pipeline.integrations.dvc_stage import DVC_FILES, outputs_of, read_stages
@@ -83,7 +83,7 @@ def _follow_preset(params: MutableMapping[str, Any], preset: Preset, profile: st
         _rewrite(params, preset_values(preset))
     elif preset != params["preset"]:
         params["preset"] = preset
-        for job, sections in PUBLISHED_DEMO.items():
+        for job, sections in PAPER_DEMO.items():
             for name, values in sections.items():
                 params[job][name].update(values)
 

@@ -15,7 +15,7 @@ from pipeline.data.images import (
     is_photo_name,
     upright_rgb,
 )
-from pipeline.data.synthetic import generated_png
+from pipeline.data.provenance import generated_png
 from pipeline.errors import UserError
 
 NOISE = np.random.default_rng(0).integers(0, 256, (6, 4, 3), np.uint8)

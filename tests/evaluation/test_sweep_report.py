@@ -1,7 +1,7 @@
 from PIL import Image
 
 from pipeline.config.sweep import Sweep
-from pipeline.evaluation.outcome import Outcome
+from pipeline.evaluation.sweep_outcome import Outcome
 from pipeline.evaluation.sweep_report import write_sweep_report
 
 

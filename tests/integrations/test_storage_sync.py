@@ -2,7 +2,7 @@ import pytest
 
 from pipeline import files, lease
 from pipeline.errors import UserError
-from pipeline.integrations.mirror import download, upload
+from pipeline.integrations.storage_sync import download, upload
 
 
 @pytest.fixture
