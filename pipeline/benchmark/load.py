@@ -19,6 +19,8 @@ def measure(model: str, settings: Settings, options: Options) -> Measured:
     batch, steps = options.batch or training.batch, itertools.count()
     with stored_mannequins(settings) as places:
         pairs = Pairs(places.input(DATA), "train", settings.blueprint(job), memory=0)
-        batches = StepBatches(pairs, 0, training.shuffle_shards, batch, range(batch))
+        batches = StepBatches(
+            pairs, 0, training.shuffle_shards, batch, range(batch), training.mirror_after
+        )
         speed = rate(lambda: batches[next(steps)], options.seconds)
     return Measured(speed * batch, "pairs", details={"batch": batch})

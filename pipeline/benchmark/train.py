@@ -1,4 +1,4 @@
-"""The bare training step: both phases and both optimisers."""
+"""The bare training step: both phases and their optimisers."""
 
 import itertools
 

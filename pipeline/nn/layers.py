@@ -105,8 +105,8 @@ def initialise(network: nn.Module, scheme: str) -> None:
     """Draw every weight but a backbone's: `normal` is the authors' N(0, 0.02).
 
     In a narrow network that spread shrinks the signal at every layer, so `fan_in` scales it to
-    each layer's number of inputs. Its last layer starts larger: from a small one, a short run
-    learns lightness and one hue, and never the other.
+    each layer's number of inputs. A last layer that paints the image alone starts larger: from a
+    small one, a short run learns lightness and one hue, and never the other.
     """
     layers = list(_drawn(network))
     for layer in layers:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
+import torch.distributed as dist
 from torch import Tensor
 
 MOMENTUM, WEIGHT_DECAY = 0.9, 0.01
@@ -46,6 +47,9 @@ class Muon(torch.optim.Optimizer):
             nesterov = gradients.lerp(after, MOMENTUM).flatten(2)
             gain = max(1, nesterov.shape[1] / nesterov.shape[2]) ** 0.5
             moves = gain * orthogonalised(nesterov.to(self.precision)).reshape(after.shape).float()
+            if dist.is_initialized() and dist.get_world_size() > 1:
+                # Workers on unlike devices round these products differently, and would drift apart.
+                dist.broadcast(moves := moves.contiguous(), src=0)
             moved = torch.stack(weights) * (1 - rate * WEIGHT_DECAY) - rate * moves
             torch._foreach_copy_([*momenta, *weights], [*after, *moved])
 

@@ -31,7 +31,8 @@ def test_a_version_leads_to_its_run_with_all_that_was_measured(finished, client)
     scores = finished.json("reports/metrics.json")["casd"]
     assert run.data.metrics["test/default/ssim"] == scores["ssim"]
     early = "pairs_per_second", "loss/l1", "loss/attention"
-    for name in (*early, "loss/lpips", "loss/adversarial", "loss/pose_discriminator"):
+    late = "lpips", "perceptual", "contextual", "adversarial", "pose_discriminator"
+    for name in (*early, *(f"loss/{term}" for term in late)):
         steps = [metric.step for metric in client.get_metric_history(run.info.run_id, name)]
         assert sorted(steps) == list(range(3 if name in early else 24, 43, 3))
     assert len(client.get_metric_history(run.info.run_id, "validation/lpips_vgg")) == 2

@@ -12,6 +12,7 @@ from pipeline.models.folder import pack
 from pipeline.nn.device import Device
 from pipeline.train.checkpoint import Checkpoints
 from pipeline.train.loop import Listener, train
+from pipeline.train.muon import Muon
 from pipeline.train.start import starting_networks
 from pipeline.train.step import Trainer
 
@@ -74,6 +75,18 @@ def gradients(job, batch, micro_batch=None):
         for role, network in trainer.networks.items()
     }
     return found | {"synced": torch.tensor(sum(synced))}
+
+
+def step_muon_unalike(rank, folder):
+    """One of two workers with equal gradients, of which only the second computes in bf16."""
+    dist.init_process_group("gloo", f"file://{folder}/store", world_size=2, rank=rank)
+    torch.manual_seed(0)
+    weight = torch.zeros(8, 4, 3, 3)
+    weight.grad, muon = torch.randn_like(weight), Muon([weight], torch.tensor(0.1), bf16=rank == 1)
+    muon.found_inf = torch.zeros(())
+    muon.step()
+    (folder / f"{rank}").write_bytes(pack({"weight": weight}))
+    dist.destroy_process_group()
 
 
 def work(rank, folder, jobs, cases):

@@ -59,3 +59,10 @@ def test_a_run_resumes_on_two_workers_which_end_with_equal_weights(tiny_job, run
         alone = running.run(make(job.model, preset=job.settings.preset)).progress.history
         timeless = {"pairs_per_second": 0}
         assert [e | timeless for e in shared] == [pytest.approx(e | timeless, 1e-4) for e in alone]
+
+
+def test_workers_of_unlike_precision_take_the_same_muon_step(running, tmp_path):
+    torch.multiprocessing.spawn(running.step_muon_unalike, (tmp_path,), nprocs=2)
+    first, second = (unpack(tmp_path / f"{rank}")["weight"] for rank in range(2))
+    assert first.all()
+    assert torch.equal(first, second)
