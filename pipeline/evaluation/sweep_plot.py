@@ -26,7 +26,7 @@ def progress_plot(rows: Mapping[str, Sequence[Curve]]) -> bytes:
                     points = np.array([(own["seconds"] / 60, own[metric]) for own in curve])
                     [lines[label]] = axes.plot(*points.T, f"C{row}o-", markevery=[-1], lw=1)
             axes.set(xlabel="Minutes of training", title=f"Validation {METRICS[metric].title}")
-            axes.set_xlim(left=0)
+            axes.set_xlim(0, 1.02 * axes.get_xlim()[1])
         figure.legend(lines.values(), lines, loc="outside lower center", ncols=3, frameon=False)
         figure.savefig(png, format="png", dpi=100, metadata={"Software": None})
     return png.getvalue()
