@@ -90,7 +90,7 @@ def test_the_costly_losses_and_the_discriminators_wait_for_their_steps(tiny_trai
     assert not torch.equal(joined(judges.parameters()), before)
     assert added == [
         {"generator", "l1", "attention"},
-        {"lpips"},
+        {"lpips", "perceptual", "contextual"},
         {"adversarial", "style_discriminator", "pose_discriminator"},
     ]
 
