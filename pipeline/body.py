@@ -4,8 +4,6 @@ import numpy as np
 from PIL import Image
 
 JOINTS = 18
-# The joint that each one becomes in a mirror.
-MIRRORED = [0, 1, 5, 6, 7, 2, 3, 4, 11, 12, 13, 8, 9, 10, 15, 14, 17, 16]
 # Neck to each shoulder, the arms, neck to each hip, and the legs.
 LIMBS = (
     *((1, 2), (1, 5), (2, 3), (3, 4), (5, 6), (6, 7)),

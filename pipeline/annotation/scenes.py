@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
-from pipeline.body import MIRRORED
 from pipeline.data.images import WHITE
+
+# Each joint's counterpart on the body's other side.
+MIRRORED = [0, 1, 5, 6, 7, 2, 3, 4, 11, 12, 13, 8, 9, 10, 15, 14, 17, 16]
 
 
 class Labelled(NamedTuple):

@@ -19,8 +19,6 @@ def measure(model: str, settings: Settings, options: Options) -> Measured:
     batch, steps = options.batch or training.batch, itertools.count()
     with stored_mannequins(settings) as places:
         pairs = Pairs(places.input(DATA), "train", settings.blueprint(job), memory=0)
-        batches = StepBatches(
-            pairs, 0, training.shuffle_shards, batch, range(batch), training.mirror_after
-        )
+        batches = StepBatches(pairs, 0, training.shuffle_shards, batch, range(batch))
         speed = rate(lambda: batches[next(steps)], options.seconds)
     return Measured(speed * batch, "pairs", details={"batch": batch})

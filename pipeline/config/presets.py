@@ -38,7 +38,7 @@ _RELEASED = {
 }
 
 # docs/improved.md has the evidence. Each schedule is a quarter of the paper's.
-_QUICKLY = {"muon_rate": 0.03, "warmup_steps": 100, "initialisation": "fan_in", "mirror_after": 4}
+_QUICKLY = {"muon_rate": 0.03, "warmup_steps": 100, "initialisation": "fan_in"}
 _PIXELS_FIRST = _QUICKLY | {"vgg_from": 0.7, "adversarial_from": 0.7, "decay_from": 0.5}
 _LOSSES = {"adversarial": 0.5, "l1": 10.0, "perceptual": 0.5, "lpips": 2.0}
 _IMPROVED = {

@@ -47,8 +47,6 @@ class Training(Section):
     adversarial_from: float = Field(0, ge=0, le=1)
     betas: tuple[Share, Share] = (0.5, 0.999)
     initialisation: Literal["normal", "fan_in"] = "normal"
-    # The passes through the pairs after which half of them are mirrored.
-    mirror_after: NonNegativeInt | None = None
     shuffle_shards: PositiveInt = 16
     init_from: str | None = None
     resume_from: str | None = None

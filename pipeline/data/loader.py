@@ -1,7 +1,7 @@
 """Batches from the stored layers."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from PIL import Image
@@ -45,16 +45,9 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def batch(
-        self,
-        rows: Sequence[int],
-        seeds: Sequence[Sequence[int]] | None = None,
-        mirrored: Iterable[int] = (),
-    ) -> Batch:
-        """Without seeds, a pair's noise follows from its row. `mirrored` are places in `rows`."""
+    def batch(self, rows: Sequence[int], seeds: Sequence[Sequence[int]] | None = None) -> Batch:
+        """Without seeds, a pair's noise follows from its row."""
         sources, targets = ([self.person(key) for key in side] for side in self.keys[rows].T)
-        for n in mirrored:
-            sources[n], targets[n] = sources[n].mirrored(), targets[n].mirrored()
         return make_batch(sources, targets, seeds or [[row] for row in rows])
 
     def placement(self, key: int) -> Placement:
@@ -106,30 +99,14 @@ def _maps(data: str, split: str, blueprint: Blueprint) -> Layer | None:
 class StepBatches:
     """Item n is one worker's `places` in step n's global batch."""
 
-    def __init__(
-        self,
-        pairs: Pairs,
-        seed: int,
-        window: int,
-        batch: int,
-        places: range,
-        mirror_after: int | None = None,
-    ) -> None:
+    def __init__(self, pairs: Pairs, seed: int, window: int, batch: int, places: range) -> None:
         self.pairs, self.seed, self.batch, self.places = pairs, seed, batch, places
-        self.mirror_after = mirror_after
         self.sampler = Sampler(pairs.photos.shards[pairs.keys[:, 0]], seed, window)
 
     def __getitem__(self, step: int) -> Batch:
         first = step * self.batch
-        positions = range(first + self.places.start, first + self.places.stop)
-        rows = self.sampler.pairs(positions)
-        seeds = [(self.seed, step, place) for place in self.places]
-        if self.mirror_after is None:
-            return self.pairs.batch(rows, seeds)
-        mirrored = (
-            n for n, at in enumerate(positions) if self.sampler.mirrors(at, self.mirror_after)
-        )
-        return self.pairs.batch(rows, seeds, mirrored)
+        rows = self.sampler.pairs(range(first + self.places.start, first + self.places.stop))
+        return self.pairs.batch(rows, [(self.seed, step, place) for place in self.places])
 
     def ahead(self, steps: range, processes: int, pinned: bool) -> Iterator[Batch]:
         """The steps' batches, loaded by other processes while this one computes."""

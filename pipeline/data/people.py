@@ -8,7 +8,6 @@ import torch
 from PIL import Image
 
 from pipeline.batch import NOISE_LENGTH, Batch, People
-from pipeline.body import MIRRORED
 from pipeline.data.geometry import Placement
 from pipeline.data.parsing import LIP, merge_regions
 
@@ -25,14 +24,6 @@ class Person(NamedTuple):
 
     def with_edges(self, edges: Image.Image) -> Person:
         return self._replace(edges=np.asarray(edges)[..., None])
-
-    def mirrored(self) -> Person:
-        """No region is a left or a right one, so only the joints change names."""
-        joints = self.joints[MIRRORED]
-        joints[:, 0] = self.image.shape[1] - 1 - joints[:, 0]
-        maps = self.image, self.edges, self.regions
-        image, edges, regions = (part[:, ::-1] if part.size else part for part in maps)
-        return Person(image, joints, edges, regions)
 
 
 def placed_person(

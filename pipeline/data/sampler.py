@@ -25,12 +25,6 @@ class Sampler:
         places = (divmod(position, len(self.shard_of_pair)) for position in positions)
         return [int(self._order(number)[index]) for number, index in places]
 
-    def mirrors(self, position: int, after: int) -> bool:
-        """Once `after` passes have gone by, a pair is mirrored in every other one."""
-        number = position // len(self.shard_of_pair)
-        [pair] = self.pairs(range(position, position + 1))
-        return number >= after and (pair + number) % 2 == 1
-
     def _shuffle(self, number: int) -> np.ndarray:
         random = np.random.default_rng([self.seed, number])
         turn_of_shard = random.permutation(self.shard_of_pair.max() + 1)

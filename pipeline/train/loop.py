@@ -49,9 +49,7 @@ def train(
     places = share(training.batch, trainer.rank, trainer.workers)
     pairs = Pairs(job.data, "train", job.blueprint)
     job.check_data()
-    batches = StepBatches(
-        pairs, settings.seed, training.shuffle_shards, training.batch, places, training.mirror_after
-    )
+    batches = StepBatches(pairs, settings.seed, training.shuffle_shards, training.batch, places)
 
     def log(numbers: dict[str, float]) -> None:
         if numbers:

@@ -10,7 +10,6 @@ from pipeline.body import REGIONS
 from pipeline.config.networks import Edges
 from pipeline.data.edges import xdog
 from pipeline.data.loader import Pairs, StepBatches
-from pipeline.data.people import Person
 from pipeline.data.sampler import share
 from pipeline.errors import UserError
 
@@ -57,8 +56,7 @@ def test_a_batch_holds_each_pairs_source_and_target(stored, squares):
 @pytest.mark.parametrize("workers", [2, 3, 5])
 def test_a_step_does_not_depend_on_the_number_of_workers(stored, workers):
     def batch(step, rank, workers):
-        places = share(5, rank, workers)
-        return tensors(StepBatches(train_pairs(stored), 7, 2, 5, places, mirror_after=0)[step])
+        return tensors(StepBatches(train_pairs(stored), 7, 2, 5, share(5, rank, workers))[step])
 
     for step in (0, 3, 10_000):  # step 3 spans two passes
         parts = [batch(step, rank, workers) for rank in range(workers)]
@@ -73,28 +71,6 @@ def test_steps_go_through_every_pair_with_new_noise(stored):
     noise = torch.cat([batch.noise for batch in steps])
     assert len(noise.unique(dim=0)) == 36
     assert (noise.mean().item(), noise.std().item()) == pytest.approx((0, 1), abs=0.05)
-
-
-def test_each_pair_is_shown_both_ways_in_two_passes_once_mirroring_starts(stored):
-    def photos(batch):
-        return torch.cat([batch.source.image, batch.target.image], dim=1)
-
-    pairs = train_pairs(stored)
-    steps = StepBatches(pairs, 0, 2, 36, range(36), mirror_after=2)  # two passes a step
-    plain = photos(pairs.batch(range(18)))
-    for step, second in enumerate([plain, plain.flip(2)]):
-        assert sorted(photos(steps[step]).tolist()) == sorted(plain.tolist() + second.tolist())
-
-
-def test_a_mirrored_person_has_left_and_right_exchanged():
-    joints = np.full((18, 2), np.nan, np.float32)
-    joints[[0, 4, 15]] = (1, 0), (0, 1), (2.5, 0)  # the nose, the right wrist and the left eye
-    row = np.arange(4, dtype=np.uint8)[None]
-    person = Person(row[..., None], joints, regions=row).mirrored()
-    assert person.image[..., 0].tolist() == person.regions.tolist() == [[3, 2, 1, 0]]
-    assert person.joints[[0, 7, 14]].tolist() == [[2, 0], [3, 1], [0.5, 0]]
-    assert np.isfinite(person.joints).sum() == 6
-    assert joints[0, 0] == 1  # the loader keeps the original
 
 
 def test_another_process_without_the_cache_loads_the_same_batches(stored):

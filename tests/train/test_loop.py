@@ -55,15 +55,6 @@ def test_a_resumed_run_equals_an_unbroken_one(tiny_job, running, model, preset, 
     assert [entry["step"] for entry in resumed.progress.history] == readings
 
 
-def test_a_run_mirrors_only_after_its_passes(tiny_job, running):
-    plain, late, early = (
-        running.run(tiny_job("pctnet", QUICK | {"training": {"mirror_after": after}}))
-        for after in (None, 100, 0)
-    )
-    assert_same_run(plain, late)
-    assert early.progress.history[0]["loss/l1"] != plain.progress.history[0]["loss/l1"]
-
-
 def test_training_time_leaves_out_validation_and_carries_over_a_resume(
     tiny_job, running, monkeypatch
 ):
