@@ -10,5 +10,5 @@ variants:
       network: {width: 16, style_width: 16}
       losses: {perceptual: 0.5, lpips: 2.0}
       training: {steps: 750, batch: 4, warmup_steps: 100}
-  improved, a quarter of the time: {}
-  improved, equal time: {casd.training.steps: 2280}
+  improved: {}
+  improved, long: {casd.training.steps: 2280}

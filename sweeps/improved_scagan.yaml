@@ -13,5 +13,5 @@ variants:
       network: {width: 16, spade_width: 16}
       losses: {perceptual: 0.5, contextual: 0.2}
       training: {steps: 850, batch: 4, learning_rate: 1.0e-3, warmup_steps: 100}
-  improved, a quarter of the time: {}
-  improved, equal time: {pctnet.training.steps: 600, isnet.training.steps: 2560}
+  improved: {}
+  improved, long: {pctnet.training.steps: 600, isnet.training.steps: 2560}
